@@ -1,0 +1,19 @@
+//! Monitors, the host that delivers payloads to them, and the report that they end in.
+//!
+//! This crate knows only payloads, so a monitor has no means to touch whatever feeds it.
+
+mod context;
+mod handlers;
+mod harness;
+mod host;
+mod monitor;
+mod report;
+mod summary;
+
+pub use context::{Context, SystemTimer};
+pub use handlers::Handlers;
+pub use harness::Harness;
+pub use host::{Host, HostOptions, TraceWindow, panic_text};
+pub use monitor::{AnyMonitor, Event, Monitor, Requirement};
+pub use report::{Change, Failure, Finding, MonitorReport, Report, RunFacts, Verdict};
+pub use summary::{Summary, SummaryValue};
