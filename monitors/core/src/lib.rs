@@ -8,6 +8,7 @@ mod harness;
 mod host;
 mod monitor;
 mod report;
+mod signal_monitor;
 mod summary;
 
 pub use context::{Context, SystemTimer};
@@ -16,4 +17,5 @@ pub use harness::Harness;
 pub use host::{Host, HostOptions, TraceWindow, panic_text};
 pub use monitor::{AnyMonitor, Event, Monitor, Requirement};
 pub use report::{Change, Failure, Finding, MonitorReport, Report, RunFacts, Verdict};
+pub use signal_monitor::{Interval, Robustness, Semantics, SignalMonitor, SignalOptions};
 pub use summary::{Summary, SummaryValue};

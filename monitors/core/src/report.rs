@@ -2,7 +2,7 @@ use std::fmt;
 
 use simwatch_payloads::Time;
 
-use crate::{Requirement, Summary};
+use crate::{Requirement, Robustness, Summary};
 
 /// The answer to "did it pass?". Of several, the greatest is the verdict of the whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -92,6 +92,8 @@ pub struct MonitorReport {
     pub open: u64,
     /// The monitor's own figures.
     pub summary: Summary,
+    /// Set for a formula of temporal logic.
+    pub robustness: Option<Robustness>,
     /// Why the monitor stopped working, if it did.
     pub failure: Option<String>,
     /// What is missing, and where, if that could change the verdict.
