@@ -1,6 +1,6 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Key, Payload, Schema};
+use crate::Schema;
 
 /// One instance of one payload, as a dense index into a [`Catalog`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -23,7 +23,7 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    /// The channel of an instance (a packed [`Key`]), which is added if it is new.
+    /// The channel of an instance (a packed [`Key`](crate::Key)), which is added if it is new.
     pub fn add(&mut self, schema: &'static Schema, instance: u64) -> Channel {
         *self.channels.entry((schema.id(), instance)).or_insert_with(|| {
             self.schema_ids.insert(schema.id());
@@ -34,8 +34,8 @@ impl Catalog {
 
     /// The channel of an instance, if the source has it.
     #[inline]
-    pub fn find<P: Payload>(&self, key: P::Key) -> Option<Channel> {
-        self.channels.get(&(const { P::SCHEMA.id() }, key.pack())).copied()
+    pub fn find(&self, schema: &Schema, instance: u64) -> Option<Channel> {
+        self.channels.get(&(schema.id(), instance)).copied()
     }
 
     /// Whether the source has any instance of a payload.

@@ -1,6 +1,6 @@
 use std::{fmt::Display, marker::PhantomData};
 
-use simwatch_payloads::{Key, Payload, Time};
+use simwatch_payloads::{Key, Payload, Schema, Time, Words};
 
 use crate::{
     Event,
@@ -33,10 +33,16 @@ impl<'a, M> Context<'a, M> {
     /// The latest value of an instance, or a [blank](Payload::blank) one if none was sent.
     #[inline]
     pub fn latest<P: Payload>(&self, key: P::Key) -> P {
+        P::from_words(key, self.latest_words(P::SCHEMA, key.pack()))
+    }
+
+    /// [`latest`](Self::latest), for a payload that is chosen at run time.
+    #[inline]
+    pub fn latest_words(&self, schema: &'static Schema, instance: u64) -> &Words {
         let Scope { shared, ledger } = &self.scope;
-        let channel = shared.catalog.find::<P>(key);
-        ledger.note_read(channel, P::SCHEMA, key.pack(), shared.settling);
-        channel.map_or(P::blank(key), |channel| P::from_words(key, shared.history.latest(channel)))
+        let channel = shared.catalog.find(schema, instance);
+        ledger.note_read(channel, schema, instance, shared.settling);
+        channel.map_or(&[0; 8], |channel| shared.history.latest(channel))
     }
 
     /// Puts the requirement to the test, and warns with `otherwise` if it does not hold.
@@ -48,6 +54,11 @@ impl<'a, M> Context<'a, M> {
         if !holds {
             self.scope.ledger.warn(self.scope.shared, &otherwise);
         }
+    }
+
+    /// Counts a check that held, such as a deadline that was met.
+    pub fn pass(&mut self) {
+        self.check(true, "");
     }
 
     /// Reports a violation. It counts as a check that failed.

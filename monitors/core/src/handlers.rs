@@ -14,6 +14,7 @@ pub(crate) struct Interests {
     pub(crate) settled: Vec<usize>,
     pub(crate) at_end: Vec<usize>,
     pub(crate) events: Vec<EventUse>,
+    pub(crate) shown: Vec<&'static Schema>,
 }
 
 pub(crate) struct Subscription {
@@ -76,6 +77,12 @@ impl<M: Monitor> Handlers<M> {
             machine: TypeId::of::<E::Source>(),
             start: || AnyMonitor::new(E::Source::default()),
         });
+    }
+
+    /// Shows the last changes of `P` with this monitor's warnings, beside those of what it handles
+    /// and reads.
+    pub fn explain_with<P: Payload>(&mut self) {
+        self.interests.shown.push(P::SCHEMA);
     }
 
     /// Makes a timer that calls `handler` when it expires. Move it into the handlers that start it.

@@ -34,6 +34,10 @@ pub struct Report {
     pub metrics: Summary,
     /// Set for a simulation.
     pub run: Option<RunFacts>,
+    /// What the reader should know, such as which column was taken for time.
+    pub notes: Vec<String>,
+    /// Whether every warning and message was kept, and is to be shown.
+    pub all_findings: bool,
     /// Why it ended before its time, if it did.
     pub cut_short: Option<String>,
     /// A shell command that gives this report again, if there is one.

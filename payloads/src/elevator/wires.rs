@@ -98,3 +98,10 @@ impl Drive {
         self.speed >= Speed::Slow && self.direction != Direction::Stop
     }
 }
+
+impl AtFloor {
+    /// The floor that the car is at, given the one that it was at before this reading.
+    pub fn update(&self, before: Option<Floor>) -> Option<Floor> {
+        if self.value { Some(self.floor) } else { before.filter(|floor| *floor != self.floor) }
+    }
+}

@@ -115,7 +115,8 @@ impl Host {
         for channel in catalog.channels().skip(self.routes.len()) {
             let (id, mut route) = (catalog.schema(channel).id(), Route::default());
             for (index, slot) in self.slots.iter_mut().enumerate() {
-                let mut attention = Attention::None;
+                let is_shown = slot.interests.shown.iter().any(|schema| schema.id() == id);
+                let mut attention = if is_shown { Attention::Shown } else { Attention::None };
                 for wanted in slot.interests.subscriptions.iter().filter(|s| s.schema.id() == id) {
                     attention = Attention::Shown;
                     route.on_change.push((index, wanted.handler));

@@ -1,0 +1,70 @@
+use serde_json::{Value, json};
+use simwatch_monitors::{Failure, Finding, MonitorReport, Report, Summary, SummaryValue};
+
+/// JSON has no infinity or NaN, so those are strings.
+pub fn json_number(value: f64) -> Value {
+    if value.is_finite() { value.into() } else { value.to_string().to_lowercase().into() }
+}
+
+pub(crate) fn report(report: &Report) -> Value {
+    let mut object = json!({
+        "subject": report.subject,
+        "verdict": report.verdict().to_string(),
+        "warnings": report.warnings(),
+    });
+    if let Some(run) = report.run {
+        object["seed"] = run.seed.into();
+        object["simulated_seconds"] = run.simulated.as_secs_f64().into();
+        object["fingerprint"] = format!("{:016x}", run.fingerprint).into();
+        object["metrics"] = summary(&report.metrics);
+    }
+    object["monitors"] = report.monitors.iter().map(monitor).collect();
+    object["failures"] = report.failures.iter().map(failure).collect();
+    object["notes"] = json!(report.notes);
+    object["cut_short"] = json!(report.cut_short);
+    object["reproduce"] = json!(report.reproduce);
+    object
+}
+
+fn monitor(monitor: &MonitorReport) -> Value {
+    json!({
+        "name": monitor.name,
+        "requirement": monitor.requirement,
+        "result": crate::text::outcome(monitor).to_lowercase(),
+        "warnings": monitor.warnings,
+        "checks": monitor.checks,
+        "open": monitor.open,
+        "summary": summary(&monitor.summary),
+        "findings": monitor.findings.iter().map(finding).collect::<Value>(),
+        "message_count": monitor.message_count,
+        "messages": monitor.messages.iter().map(finding).collect::<Value>(),
+        "failure": monitor.failure,
+        "inconclusive": monitor.inconclusive,
+        "accepted": monitor.accepted,
+    })
+}
+
+fn failure(failure: &Failure) -> Value {
+    let mut object = finding(&failure.finding);
+    object["kind"] = failure.kind.as_str().into();
+    object
+}
+
+fn finding(finding: &Finding) -> Value {
+    let history = finding.history.iter().map(|change| {
+        json!({ "time": change.time.as_secs_f64(), "name": change.name, "value": change.value })
+    });
+    json!({ "time": finding.time.as_secs_f64(), "message": finding.message, "history": history.collect::<Value>() })
+}
+
+fn summary(summary: &Summary) -> Value {
+    let value = |value: &SummaryValue| match value {
+        SummaryValue::None => Value::Null,
+        SummaryValue::Bool(value) => json!(value),
+        SummaryValue::Int(value) => json!(value),
+        SummaryValue::Float(value) => json_number(*value),
+        SummaryValue::Time(value) => json!(value.as_secs_f64()),
+        SummaryValue::Text(value) => json!(value),
+    };
+    summary.iter().map(|(name, entry)| (name, value(entry))).collect()
+}

@@ -1,0 +1,47 @@
+//! Renders reports for people and for programs. It knows nothing of any model.
+
+mod json;
+mod table;
+mod text;
+
+pub use json::json_number;
+use simwatch_monitors::{Report, Verdict};
+pub use table::table;
+
+/// The forms that a report comes in.
+pub trait Render {
+    /// The verdict of the whole.
+    fn overall(&self) -> Verdict;
+
+    /// For a person at a terminal.
+    fn to_text(&self) -> String;
+
+    /// For programs. Times are seconds; infinities and NaN are `"inf"`, `"-inf"` and `"nan"`.
+    fn to_json(&self) -> serde_json::Value;
+
+    /// Fails a test with the text of the report, unless the verdict is satisfied.
+    #[track_caller]
+    fn assert_satisfied(&self) {
+        if self.overall() != Verdict::Satisfied {
+            // The test harness names each thread for its test.
+            let thread = std::thread::current();
+            let test = thread.name().filter(|name| *name != "main");
+            let again = test.map(|test| format!("run this test again: cargo test {test}\n"));
+            panic!("\n{}{}", self.to_text(), again.unwrap_or_default());
+        }
+    }
+}
+
+impl Render for Report {
+    fn overall(&self) -> Verdict {
+        self.verdict()
+    }
+
+    fn to_text(&self) -> String {
+        text::report(self)
+    }
+
+    fn to_json(&self) -> serde_json::Value {
+        json::report(self)
+    }
+}

@@ -1,0 +1,225 @@
+//! Makes the elevator a [`Model`]: its scenario fields, file formats, monitors and defects.
+
+use std::{path::Path, sync::Arc};
+
+use ron::value::RawValue;
+use serde::Deserialize;
+use simwatch_diagnostics::Diagnostic;
+use simwatch_elevator::{Building, Passenger, Pattern, Person, Setup, read_pass_file, wire};
+use simwatch_elevator_monitors::requirements::*;
+use simwatch_kernel::Wiring;
+use simwatch_payloads::{Schema, Time};
+
+use crate::{Configuration, Fields, Model, Registry, scenario::has_extension, to_ron};
+
+const NAME: &str = "elevator";
+
+pub(crate) fn register(registry: Registry) -> Registry {
+    registry
+        .model(Elevator)
+        .monitor::<NoNeedlessStops>(NAME)
+        .monitor::<NoNeedlessOpenings>(NAME)
+        .monitor_with_parameters::<LanternLit>(NAME)
+        .monitor::<LanternSteady>(NAME)
+        .monitor_with_parameters::<LanternHonest>(NAME)
+        .monitor_with_parameters::<FastWhenPractical>(NAME)
+        .monitor::<NudgeAfterReversal>(NAME)
+        .monitor_with_parameters::<Progress>(NAME)
+        .monitor_with_parameters::<HonestIndicator>(NAME)
+        .monitor_with_parameters::<OverweightEpisodes>(NAME)
+        .monitor::<FastSpeedReached>(NAME)
+        .optional_monitor::<SendCounter>(NAME)
+}
+
+struct Elevator;
+
+impl Model for Elevator {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn fields(&self) -> &'static [&'static str] {
+        &["traffic", "building", "speeds", "periods", "bit_rate", "overrun", "late_arrivals_board"]
+    }
+
+    fn configure(&self, fields: &Fields<'_>) -> Result<Arc<dyn Configuration>, Diagnostic> {
+        let standard = Setup::default();
+        let setup = Setup {
+            building: fields.parse_or("building", standard.building)?,
+            speeds: fields.parse_or("speeds", standard.speeds)?,
+            periods: fields.parse_or("periods", standard.periods)?,
+            bit_rate: fields.parse_or("bit_rate", standard.bit_rate)?,
+            overrun: fields.parse_or("overrun", standard.overrun)?,
+            late_arrivals_board: fields
+                .parse_or("late_arrivals_board", standard.late_arrivals_board)?,
+        };
+        setup.check().map_err(|(field, text)| fields.error(field, &text))?;
+        let traffic = read_traffic(fields, &setup.building)?;
+        Ok(Arc::new(Service { setup: Arc::new(setup), traffic }))
+    }
+
+    fn payloads(&self) -> Vec<&'static Schema> {
+        wire(&Arc::default(), Vec::new()).schemas()
+    }
+
+    fn scores(&self) -> &'static [&'static str] {
+        &["delivery_score", "satisfaction_score"]
+    }
+
+    fn is_scenario(&self, path: &Path) -> bool {
+        has_extension(path, "pass")
+    }
+
+    fn open(
+        &self,
+        path: &Path,
+        _: Option<&Path>,
+    ) -> Option<Result<Arc<dyn Configuration>, Diagnostic>> {
+        has_extension(path, "pass").then(|| {
+            let setup = Arc::new(Setup::default());
+            let traffic = Traffic::Listed(read_pass_file(path, &setup.building)?);
+            Ok(Arc::new(Service { setup, traffic }) as _)
+        })
+    }
+}
+
+enum Traffic {
+    Listed(Vec<Person>),
+    Generated { pattern: Pattern, people: usize, over: Time, seed: Option<u64> },
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename = "Traffic")]
+enum TrafficField<'a> {
+    People(#[serde(borrow)] Vec<&'a RawValue>),
+    File(String),
+    UpPeak { people: usize, over: Time, seed: Option<u64> },
+    DownPeak { people: usize, over: Time, seed: Option<u64> },
+    Mixed { people: usize, over: Time, seed: Option<u64> },
+}
+
+fn read_traffic(fields: &Fields<'_>, building: &Building) -> Result<Traffic, Diagnostic> {
+    let field = fields.get("traffic").ok_or_else(|| {
+        fields.error(
+            "traffic",
+            "the scenario has no `traffic`\nadd, say, `traffic: Mixed(people: 20, over: \"5min\")`",
+        )
+    })?;
+    let generated =
+        |pattern, people, over, seed| Traffic::Generated { pattern, people, over, seed };
+    let traffic = match field.parse()? {
+        TrafficField::People(listed) => {
+            let people = listed.into_iter().map(|raw| {
+                let (place, person): (_, Person) = (field.part(raw), field.part(raw).parse()?);
+                person.check(building).map(|()| person).map_err(|error| place.blame(error))
+            });
+            Traffic::Listed(people.collect::<Result<_, _>>()?)
+        }
+        TrafficField::File(named) => {
+            let people = read_pass_file(&fields.path(&named), building);
+            Traffic::Listed(
+                people.map_err(
+                    |error| if error.file().is_none() { field.blame(error) } else { error },
+                )?,
+            )
+        }
+        TrafficField::UpPeak { people, over, seed } => {
+            generated(Pattern::UpPeak, people, over, seed)
+        }
+        TrafficField::DownPeak { people, over, seed } => {
+            generated(Pattern::DownPeak, people, over, seed)
+        }
+        TrafficField::Mixed { people, over, seed } => generated(Pattern::Mixed, people, over, seed),
+    };
+    if !(1..=Person::MAX_COUNT).contains(&traffic.count()) {
+        let (count, most) = (traffic.count(), Person::MAX_COUNT);
+        return Err(
+            field.error(&format!("the traffic has {count} people\na run takes from 1 to {most}"))
+        );
+    }
+    if let Traffic::Generated { over, .. } = traffic {
+        Person { at: over, ..Person::default() }
+            .check_time()
+            .map_err(|error| field.blame(error))?;
+    }
+    Ok(traffic)
+}
+
+impl Traffic {
+    fn count(&self) -> usize {
+        match self {
+            Self::Listed(people) => people.len(),
+            Self::Generated { people, .. } => *people,
+        }
+    }
+}
+
+/// The whole elevator, with people to carry.
+struct Service {
+    setup: Arc<Setup>,
+    traffic: Traffic,
+}
+
+impl Service {
+    fn passengers(&self, run_seed: u64) -> Vec<Passenger> {
+        let building = &self.setup.building;
+        let people = match self.traffic {
+            Traffic::Listed(ref people) => people,
+            Traffic::Generated { pattern, people, over, seed } => {
+                &pattern.generate(building, people, over, seed.unwrap_or(run_seed))
+            }
+        };
+        Passenger::resolve(people, building, run_seed)
+    }
+}
+
+impl Configuration for Service {
+    fn wiring(&self, seed: u64) -> Wiring {
+        wire(&self.setup, self.passengers(seed))
+    }
+
+    fn items(&self) -> (&'static str, usize) {
+        ("passengers", self.traffic.count())
+    }
+
+    fn keeping(self: Arc<Self>, kept: &[usize], seed: u64) -> Arc<dyn Configuration> {
+        let passengers = self.passengers(seed);
+        let traffic =
+            Traffic::Listed(kept.iter().map(|&index| passengers[index].pinned()).collect());
+        Arc::new(Self { setup: self.setup.clone(), traffic })
+    }
+
+    fn to_fields(&self) -> Option<Vec<(&'static str, String)>> {
+        let describe = |setup: &Setup| {
+            [
+                ("building", to_ron(&setup.building)),
+                ("speeds", to_ron(&setup.speeds)),
+                ("periods", to_ron(&setup.periods)),
+                ("bit_rate", to_ron(&setup.bit_rate)),
+                ("overrun", to_ron(&setup.overrun)),
+                ("late_arrivals_board", to_ron(&setup.late_arrivals_board)),
+            ]
+        };
+        let standard = describe(&Setup::default());
+        let mut fields: Vec<_> =
+            describe(&self.setup).into_iter().filter(|field| !standard.contains(field)).collect();
+        fields.push((
+            "traffic",
+            match &self.traffic {
+                Traffic::Listed(people) => {
+                    let lines: String =
+                        people.iter().map(|person| format!("    {},\n", to_ron(person))).collect();
+                    format!("People([\n{lines}])")
+                }
+                Traffic::Generated { pattern, people, over, seed } => {
+                    format!(
+                        "{pattern:?}(people: {people}, over: {}, seed: {})",
+                        to_ron(over),
+                        to_ron(seed)
+                    )
+                }
+            },
+        ));
+        Some(fields)
+    }
+}

@@ -1,0 +1,77 @@
+use std::{path::Path, sync::Arc};
+
+use simwatch_diagnostics::Diagnostic;
+use simwatch_kernel::{Fault, Wiring};
+use simwatch_payloads::Schema;
+
+use crate::Fields;
+
+/// A kind of system that scenarios can run, such as the elevator.
+pub trait Model: Send + Sync + 'static {
+    /// What a scenario's `model` field calls it.
+    fn name(&self) -> &'static str;
+
+    /// The scenario fields that are this model's own.
+    fn fields(&self) -> &'static [&'static str];
+
+    /// Reads those fields.
+    fn configure(&self, fields: &Fields<'_>) -> Result<Arc<dyn Configuration>, Diagnostic>;
+
+    /// Every payload that it can send.
+    fn payloads(&self) -> Vec<&'static Schema>;
+
+    /// The metrics whose means a suite reports.
+    fn scores(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Whether a file found in a folder is a scenario in a format of this model's own.
+    fn is_scenario(&self, _path: &Path) -> bool {
+        false
+    }
+
+    /// Reads a scenario in a format of its own, or gives `None` if the file is in no such format.
+    /// `companion` is the second file of a format that has two, if the user named it.
+    fn open(
+        &self,
+        _path: &Path,
+        _companion: Option<&Path>,
+    ) -> Option<Result<Arc<dyn Configuration>, Diagnostic>> {
+        None
+    }
+
+    /// Reads a fault file that is not RON, handing over each fault. Errors from `add` get its line.
+    fn read_faults(
+        &self,
+        path: &Path,
+        _add: &mut dyn FnMut(Fault) -> Result<(), Diagnostic>,
+    ) -> Result<(), Diagnostic> {
+        Err(Diagnostic::new(format!("the {} model reads faults from RON only", self.name()))
+            .in_file(path.display())
+            .hint("list the faults in a file whose name ends in `.ron`"))
+    }
+}
+
+/// A model as one scenario sets it up.
+pub trait Configuration: Send + Sync + 'static {
+    /// The parts of one run.
+    fn wiring(&self, seed: u64) -> Wiring;
+
+    /// False if there is no plant for the model's standard monitors to watch.
+    fn takes_standard_monitors(&self) -> bool {
+        true
+    }
+
+    /// What the things are that shrinking may remove, in the plural, and how many there are.
+    fn items(&self) -> (&'static str, usize) {
+        ("items", 0)
+    }
+
+    /// This configuration with only some of its items, each as it behaves under `seed`.
+    fn keeping(self: Arc<Self>, kept: &[usize], seed: u64) -> Arc<dyn Configuration>;
+
+    /// The model's scenario fields as names and RON, or `None` if it cannot be written that way.
+    fn to_fields(&self) -> Option<Vec<(&'static str, String)>> {
+        None
+    }
+}

@@ -1,0 +1,164 @@
+//! The RON form of a scenario.
+
+use std::{fmt::Write, path::Path, sync::Arc};
+
+use simwatch_diagnostics::{Diagnostic, Source, suggest};
+
+use super::{Expectation, Scenario};
+use crate::{Fields, Registry, Ron, registry::find, to_ron};
+
+const VERSION: u32 = 1;
+const COMMON_FIELDS: [&str; 9] = [
+    "version",
+    "model",
+    "seed",
+    "monitors",
+    "skip_monitors",
+    "controllers",
+    "defects",
+    "faults",
+    "expect",
+];
+
+impl Scenario {
+    pub(super) fn from_source(
+        registry: &Arc<Registry>,
+        source: &Source,
+        folder: &Path,
+    ) -> Result<Self, Diagnostic> {
+        let fields = Fields::new(source, folder)?;
+        if fields.parse_or("version", VERSION)? != VERSION {
+            let text = format!(
+                "this version is unknown\nthis simwatch reads version {VERSION}; a newer one may read this file"
+            );
+            return Err(fields.error("version", &text));
+        }
+        let name: String = fields.parse_or("model", "elevator".into())?;
+        let model = registry
+            .models
+            .iter()
+            .find(|model| model.name().eq_ignore_ascii_case(&name))
+            .ok_or_else(|| {
+            let hint = suggest(&name, registry.models.iter().map(|model| model.name()));
+            fields.error("model", &format!("unknown model `{name}`\n{hint}"))
+        })?;
+        fields.allow_only(&[model.fields(), &COMMON_FIELDS].concat())?;
+
+        let mut scenario =
+            Self::new(registry, source.name().to_owned(), model, model.configure(&fields)?)?;
+        scenario.options.seed = fields.parse_or("seed", scenario.options.seed)?;
+        if let Some(monitors) = fields.get("monitors") {
+            scenario.read_monitors(monitors)?;
+        }
+        type Choose = fn(Scenario, &str) -> Result<Scenario, Diagnostic>;
+        let lists: [(_, Choose); 3] = [
+            ("skip_monitors", Self::skip_monitor),
+            ("controllers", Self::controller_named),
+            ("defects", Self::defect),
+        ];
+        for (field, choose) in lists {
+            for name in fields.get(field).map_or(Ok(Vec::new()), |list| list.elements())? {
+                scenario = choose(scenario, &name.parse::<String>()?)
+                    .map_err(|error| name.blame(error))?;
+            }
+        }
+        if let Some(faults) = fields.get("faults") {
+            scenario.add_faults(faults)?;
+        }
+        if let Some(expectations) = fields.get("expect") {
+            scenario.read_expectations(expectations)?;
+        }
+        Ok(scenario)
+    }
+
+    /// Either a list of names, or a map from name to parameters.
+    fn read_monitors(&mut self, monitors: Ron<'_>) -> Result<(), Diagnostic> {
+        let chosen: Vec<(Ron<'_>, Option<Ron<'_>>)> = match monitors.text().starts_with('[') {
+            true => monitors.elements()?.into_iter().map(|name| (name, None)).collect(),
+            false => monitors
+                .entries()?
+                .into_iter()
+                .map(|(name, parameters)| (name, Some(parameters)))
+                .collect(),
+        };
+        let (registry, model) = (self.registry.clone(), self.model.name());
+        for (place, parameters) in chosen {
+            let name: String = place.parse()?;
+            let monitor = self.choose_monitor(&name).map_err(|error| place.blame(error))?;
+            monitor.is_on = true;
+            if let Some(parameters) =
+                parameters.filter(|parameters| parameters.parse::<()>().is_err())
+            {
+                let configure = find(&registry.monitors, model, "monitor", &name)?.item.configure;
+                let configure = configure.ok_or_else(|| {
+                    parameters.error(&format!("{name} has no parameters\nwrite `()`"))
+                })?;
+                (monitor.make, monitor.parameters) =
+                    (configure(parameters)?, Some(parameters.text().to_owned()));
+            }
+        }
+        Ok(())
+    }
+
+    fn read_expectations(&mut self, expectations: Ron<'_>) -> Result<(), Diagnostic> {
+        let metrics = self.simulation()?.metric_names();
+        for (place, bound) in expectations.entries()? {
+            let metric: String = place.parse()?;
+            if !metrics.contains(&metric) {
+                return Err(place
+                    .error(&format!("unknown metric `{metric}`\n{}", suggest(&metric, &metrics))));
+            }
+            self.expectations.push(Expectation { metric, bound: bound.parse()? });
+        }
+        Ok(())
+    }
+
+    /// The text of a scenario file that gives the same runs.
+    ///
+    /// It is an error if the scenario holds a monitor or controller that has no name to write.
+    pub fn to_ron(&self) -> Result<String, Diagnostic> {
+        let unnamed = || {
+            Diagnostic::new(format!("`{}` cannot be written as RON", self.name)).hint(
+                "it is a script test, or has a monitor or controller that is not in the registry",
+            )
+        };
+        let mut fields =
+            vec![("version", VERSION.to_string()), ("model", to_ron(&self.model.name()))];
+        fields.push(("seed", self.options.seed.to_string()));
+        fields.extend(self.configuration.to_fields().ok_or_else(unnamed)?);
+
+        let (mut chosen, mut skipped) = (Vec::new(), Vec::new());
+        for monitor in &self.monitors {
+            let entry = find(&self.registry.monitors, self.model.name(), "monitor", &monitor.name);
+            let (name, is_standard) =
+                (to_ron(&monitor.name), entry.map_err(|_| unnamed())?.item.is_standard);
+            if monitor.is_on && (monitor.parameters.is_some() || !is_standard) {
+                chosen.push(format!("{name}: {}", monitor.parameters.as_deref().unwrap_or("()")));
+            } else if is_standard && !monitor.is_on {
+                skipped.push(name);
+            }
+        }
+        let controllers = self.controllers.iter().map(|(name, _)| name.as_ref().map(to_ron));
+        let expectations = self
+            .expectations
+            .iter()
+            .map(|e| format!("{}: {}", to_ron(&e.metric), to_ron(&e.bound)));
+        for (field, [open, close], elements) in [
+            ("monitors", ['{', '}'], chosen),
+            ("skip_monitors", ['[', ']'], skipped),
+            ("controllers", ['[', ']'], controllers.collect::<Option<_>>().ok_or_else(unnamed)?),
+            ("defects", ['[', ']'], self.defects.iter().map(|defect| to_ron(&defect.0)).collect()),
+            ("faults", ['[', ']'], self.faults.iter().map(to_ron).collect()),
+            ("expect", ['{', '}'], expectations.collect()),
+        ] {
+            if !elements.is_empty() {
+                fields.push((field, format!("{open}{}{close}", elements.join(", "))));
+            }
+        }
+        let mut text = "(\n".to_owned();
+        for (name, value) in fields {
+            let _ = writeln!(text, "    {name}: {},", value.replace('\n', "\n    "));
+        }
+        Ok(text + ")\n")
+    }
+}

@@ -1,0 +1,296 @@
+mod expectation;
+mod file;
+
+use std::{ops::ControlFlow, path::Path, sync::Arc};
+
+use simwatch_diagnostics::{Diagnostic, Source, suggest};
+use simwatch_kernel::{Fault, RunOptions, Simulation, Swap};
+use simwatch_monitors::{AnyMonitor, Monitor, Report};
+use simwatch_payloads::Time;
+
+use self::expectation::Expectation;
+use crate::{
+    Configuration, Model, Registry, Ron,
+    registry::{MakeMonitor, find},
+};
+
+#[derive(Clone)]
+struct ChosenMonitor {
+    name: String,
+    make: MakeMonitor,
+    /// As the scenario wrote them.
+    parameters: Option<String>,
+    is_on: bool,
+}
+
+/// Everything that decides a run: the model's setup, monitors, controllers, faults and seed.
+///
+/// It is cheap to clone, and can be run any number of times, from any thread.
+#[derive(Clone)]
+pub struct Scenario {
+    name: String,
+    registry: Arc<Registry>,
+    model: Arc<dyn Model>,
+    configuration: Arc<dyn Configuration>,
+    monitors: Vec<ChosenMonitor>,
+    /// Each with its name in the registry, if it has one.
+    controllers: Vec<(Option<String>, Swap)>,
+    defects: Vec<(String, Swap)>,
+    faults: Vec<Fault>,
+    expectations: Vec<Expectation>,
+    options: RunOptions,
+    /// What `simwatch run` needs, beside the seed, to do the same; `None` if it cannot.
+    arguments: Option<Vec<String>>,
+}
+
+impl Scenario {
+    /// Reads a `.ron`, `.pass` or `.mf` file, with the model's standard monitors on.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Diagnostic> {
+        Self::load_with(&Arc::default(), path.as_ref(), None)
+    }
+
+    /// Reads a scenario from RON text. Files that it names are relative to the working directory.
+    pub fn from_ron(text: &str) -> Result<Self, Diagnostic> {
+        Self::from_ron_with(&Arc::default(), text)
+    }
+
+    /// [`from_ron`](Self::from_ron), where the scenario may name what you have registered.
+    pub fn from_ron_with(registry: &Arc<Registry>, text: &str) -> Result<Self, Diagnostic> {
+        Self::from_source(registry, &Source::new("scenario", text), Path::new(""))
+    }
+
+    /// [`load`](Self::load), where the scenario may name what you have registered. `companion` is
+    /// a script test's `.cf` file, if that is not named like its `.mf` file.
+    pub fn load_with(
+        registry: &Arc<Registry>,
+        path: &Path,
+        companion: Option<&Path>,
+    ) -> Result<Self, Diagnostic> {
+        let native =
+            registry.models.iter().find_map(|model| Some((model, model.open(path, companion)?)));
+        let mut scenario = match native {
+            Some((model, configuration)) => {
+                Self::new(registry, path.display().to_string(), model, configuration?)?
+            }
+            None => {
+                let source = Source::read(path)?;
+                if !is_ron(path) {
+                    return Err(Diagnostic::new("this is not a kind of scenario file")
+                        .in_file(path.display())
+                        .hint("a scenario's name ends in `.ron`, `.pass` or `.mf`"));
+                }
+                Self::from_source(registry, &source, path.parent().unwrap_or(Path::new("")))?
+            }
+        };
+        scenario.arguments = Some(vec![path.display().to_string()]);
+        if let Some(companion) = companion {
+            scenario.note_arguments(&["--cf", &companion.display().to_string()]);
+        }
+        Ok(scenario)
+    }
+
+    fn new(
+        registry: &Arc<Registry>,
+        name: String,
+        model: &Arc<dyn Model>,
+        configuration: Arc<dyn Configuration>,
+    ) -> Result<Self, Diagnostic> {
+        registry.check_models()?;
+        let own = registry.monitors.iter().filter(|entry| entry.listing.model == model.name());
+        let monitors = own.map(|entry| ChosenMonitor {
+            name: entry.listing.name.clone(),
+            make: entry.item.make.clone(),
+            parameters: None,
+            is_on: entry.item.is_standard && configuration.takes_standard_monitors(),
+        });
+        Ok(Self {
+            name,
+            registry: registry.clone(),
+            model: model.clone(),
+            monitors: monitors.collect(),
+            configuration,
+            controllers: Vec::new(),
+            defects: Vec::new(),
+            faults: Vec::new(),
+            expectations: Vec::new(),
+            options: RunOptions::default(),
+            arguments: None,
+        })
+    }
+
+    /// The file that it came from.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The model that it runs.
+    pub fn model(&self) -> &dyn Model {
+        &*self.model
+    }
+
+    /// The seed, and how the run is carried out and watched.
+    pub fn options(&mut self) -> &mut RunOptions {
+        &mut self.options
+    }
+
+    /// Sets the seed.
+    #[must_use]
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.options.seed = seed;
+        self
+    }
+
+    /// Adds a monitor of your own. `make`, such as `MyMonitor::default`, is called for each run.
+    #[must_use]
+    pub fn monitor<M: Monitor>(mut self, make: impl Fn() -> M + Send + Sync + 'static) -> Self {
+        let name = make().requirement().id;
+        let make = Arc::new(move || AnyMonitor::new(make()));
+        self.monitors.push(ChosenMonitor { name, make, parameters: None, is_on: true });
+        Self { arguments: None, ..self }
+    }
+
+    /// Switches on a monitor of the registry.
+    pub fn monitor_named(mut self, name: &str) -> Result<Self, Diagnostic> {
+        self.choose_monitor(name)?.is_on = true;
+        self.note_arguments(&["--monitor", name]);
+        Ok(self)
+    }
+
+    /// Switches off one monitor.
+    pub fn skip_monitor(mut self, name: &str) -> Result<Self, Diagnostic> {
+        self.choose_monitor(name)?.is_on = false;
+        self.note_arguments(&["--skip-monitor", name]);
+        Ok(self)
+    }
+
+    /// Switches off every monitor chosen so far.
+    #[must_use]
+    pub fn without_monitors(mut self) -> Self {
+        self.monitors.iter_mut().for_each(|monitor| monitor.is_on = false);
+        self.note_arguments(&["--no-monitors"]);
+        self
+    }
+
+    /// Replaces or wraps the controllers of one role.
+    #[must_use]
+    pub fn controller(mut self, swap: Swap) -> Self {
+        self.controllers.push((None, swap));
+        Self { arguments: None, ..self }
+    }
+
+    /// Puts a controller of the registry in place of the reference one.
+    pub fn controller_named(mut self, name: &str) -> Result<Self, Diagnostic> {
+        let entry = find(&self.registry.controllers, self.model.name(), "controller", name)?;
+        self.controllers.push((Some(entry.listing.name.clone()), entry.item.clone()));
+        self.note_arguments(&["--controller", name]);
+        Ok(self)
+    }
+
+    /// Seeds a defect of the registry.
+    pub fn defect(mut self, name: &str) -> Result<Self, Diagnostic> {
+        let entry = find(&self.registry.defects, self.model.name(), "defect", name)?;
+        if self.defects.iter().all(|defect| defect.0 != entry.listing.name) {
+            self.defects.push((entry.listing.name.clone(), entry.item.clone()));
+        }
+        self.note_arguments(&["--defect", name]);
+        Ok(self)
+    }
+
+    /// Adds a fault.
+    #[must_use]
+    pub fn fault(mut self, fault: Fault) -> Self {
+        self.faults.push(fault);
+        Self { arguments: None, ..self }
+    }
+
+    /// Adds the faults of a RON list, or of a file in the model's own format.
+    pub fn faults_from(mut self, path: &Path) -> Result<Self, Diagnostic> {
+        if is_ron(path) {
+            self.add_faults(Ron::new(&Source::read(path)?))?;
+        } else {
+            let (mut trial, faults) = (self.simulation()?, &mut self.faults);
+            self.model.read_faults(path, &mut |fault| {
+                trial.inject(&fault).map(|()| faults.push(fault))
+            })?;
+        }
+        self.note_arguments(&["--faults", &path.display().to_string()]);
+        Ok(self)
+    }
+
+    /// Runs it. An error means that it could not start; all that happens after is in the report.
+    pub fn run(&self) -> Result<Report, Diagnostic> {
+        self.run_with_progress(|_, _| ControlFlow::Continue(()))
+    }
+
+    /// Runs it, telling `progress` the simulated time and the time limit every few milliseconds
+    /// of work. If that breaks, the run is cut short.
+    pub fn run_with_progress(
+        &self,
+        mut progress: impl FnMut(Time, Time) -> ControlFlow<()>,
+    ) -> Result<Report, Diagnostic> {
+        let simulation = self.simulation()?;
+        let limit = simulation.time_limit();
+        let mut report = simulation.run_with_progress(|now| progress(now, limit));
+        if report.cut_short.is_none() && report.failures.is_empty() {
+            report.failures =
+                self.expectations.iter().filter_map(|expected| expected.judge(&report)).collect();
+        }
+        Ok(Report { subject: self.name.clone(), reproduce: self.reproduce_command(), ..report })
+    }
+
+    fn simulation(&self) -> Result<Simulation, Diagnostic> {
+        let mut wiring = self.configuration.wiring(self.options.seed);
+        let controllers = self.controllers.iter().map(|controller| &controller.1);
+        for swap in controllers.chain(self.defects.iter().map(|defect| &defect.1)) {
+            wiring.swap(swap)?;
+        }
+        let monitors = self.monitors.iter().filter(|monitor| monitor.is_on);
+        let mut simulation =
+            Simulation::new(wiring, monitors.map(|m| (m.make)()).collect(), &self.options)?;
+        self.faults.iter().try_for_each(|fault| simulation.inject(fault))?;
+        Ok(simulation)
+    }
+
+    fn add_faults(&mut self, list: Ron<'_>) -> Result<(), Diagnostic> {
+        let mut trial = self.simulation()?;
+        for element in list.elements()? {
+            let fault = element.parse()?;
+            trial.inject(&fault).map_err(|error| element.blame(error))?;
+            self.faults.push(fault);
+        }
+        Ok(())
+    }
+
+    fn choose_monitor(&mut self, name: &str) -> Result<&mut ChosenMonitor, Diagnostic> {
+        match self.monitors.iter().rposition(|monitor| monitor.name.eq_ignore_ascii_case(name)) {
+            Some(index) => Ok(&mut self.monitors[index]),
+            None => Err(Diagnostic::new(format!(
+                "the {} model has no monitor `{name}`",
+                self.model.name()
+            ))
+            .hint(suggest(name, self.monitors.iter().map(|monitor| &monitor.name)))),
+        }
+    }
+
+    fn note_arguments(&mut self, more: &[&str]) {
+        if let Some(arguments) = &mut self.arguments {
+            arguments.extend(more.iter().map(|argument| argument.to_string()));
+        }
+    }
+
+    fn reproduce_command(&self) -> Option<String> {
+        let (path, flags) = self.arguments.as_ref()?.split_first()?;
+        let path = if path.starts_with('-') { &format!("./{path}") } else { path };
+        let seed = self.options.seed.to_string();
+        let start = [self.registry.program.as_str(), "run", path, "--seed", &seed];
+        shlex::try_join(start.into_iter().chain(flags.iter().map(String::as_str))).ok()
+    }
+}
+
+pub(crate) fn is_ron(path: &Path) -> bool {
+    has_extension(path, "ron")
+}
+
+pub(crate) fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+}

@@ -1,0 +1,121 @@
+//! The value of every wire, and of every CAN message as its receivers have it.
+
+use simwatch_diagnostics::Diagnostic;
+use simwatch_payloads::{Catalog, Channel, Time, Words, stable_hash};
+
+use crate::{
+    schedule::PartId,
+    wiring::{Medium, Part},
+};
+
+/// Where one part stands with one channel.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    Forbidden,
+    Allowed,
+    /// It has read the current value, and is woken when that changes.
+    Waiting,
+}
+
+pub(crate) struct Line {
+    /// What readers get.
+    pub(crate) value: Words,
+    /// What the sender last sent, which the bus or a fault may be holding up.
+    pub(crate) sent: Words,
+    pub(crate) field_count: usize,
+    pub(crate) sender: PartId,
+    pub(crate) medium: Medium,
+    pub(crate) is_faulty: bool,
+    pub(crate) changed_at: Time,
+    pub(crate) listeners: Vec<PartId>,
+    pub(crate) waiters: Vec<PartId>,
+    name_hash: u64,
+}
+
+pub(crate) struct Network {
+    pub(crate) catalog: Catalog,
+    pub(crate) lines: Vec<Line>,
+    pub(crate) fingerprint: u64,
+    /// A row of parts for each channel.
+    access: Vec<Access>,
+    part_count: usize,
+}
+
+impl Network {
+    pub(crate) fn new(parts: &[Part]) -> Result<Self, Diagnostic> {
+        let (mut catalog, mut lines) = (Catalog::default(), Vec::<Line>::new());
+        let mut access = Vec::new();
+        for (sender, part) in parts.iter().enumerate() {
+            for output in &part.outputs {
+                let channel = catalog.add(output.schema, output.instance);
+                let name = catalog.name(channel);
+                if let Some(line) = lines.get(channel.index()) {
+                    let (first, second) = (&parts[line.sender].name, &part.name);
+                    return Err(Diagnostic::new(format!(
+                        "`{first}` and `{second}` both send `{name}`"
+                    ))
+                    .hint("each payload instance has one sender"));
+                }
+                let id = output.schema.id();
+                let listens = |part: &Part| part.listens.iter().any(|schema| schema.id() == id);
+                lines.push(Line {
+                    value: match output.medium {
+                        Medium::Bus { codec, .. } => codec(output.instance, &output.initial).1,
+                        _ => output.initial,
+                    },
+                    sent: output.initial,
+                    field_count: output.schema.fields().len(),
+                    sender,
+                    medium: output.medium,
+                    is_faulty: false,
+                    changed_at: Time::ZERO,
+                    listeners: (0..parts.len()).filter(|&index| listens(&parts[index])).collect(),
+                    waiters: Vec::new(),
+                    name_hash: stable_hash(&name),
+                });
+                access.extend(parts.iter().enumerate().map(|(reader, part)| {
+                    let allowed = matches!(output.medium, Medium::Bus { .. })
+                        || reader == sender
+                        || part.reads_all_wires
+                        || part.wires_read.iter().any(|w| (w.0.id(), w.1) == (id, output.instance));
+                    if allowed { Access::Allowed } else { Access::Forbidden }
+                }));
+            }
+        }
+        Ok(Self { catalog, lines, fingerprint: 0, access, part_count: parts.len() })
+    }
+
+    #[inline]
+    pub(crate) fn access(&mut self, channel: Channel, part: PartId) -> &mut Access {
+        &mut self.access[channel.index() * self.part_count + part]
+    }
+
+    /// Stores a new value, hashes it into the fingerprint, and wakes those who read the old one.
+    #[inline]
+    pub(crate) fn change(
+        &mut self,
+        channel: Channel,
+        now: Time,
+        words: &Words,
+        mut wake: impl FnMut(PartId),
+    ) {
+        let line = &mut self.lines[channel.index()];
+        (line.value, line.changed_at) = (*words, now);
+        let absorb = |hash: u64, word: &u64| {
+            (hash.rotate_left(29) ^ word).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+        };
+        let stamp = absorb(line.name_hash, &now.as_nanos().cast_unsigned());
+        let change = words[..line.field_count].iter().fold(stamp, absorb);
+        self.fingerprint = absorb(self.fingerprint, &change);
+        while let Some(waiter) = line.waiters.pop() {
+            self.access[channel.index() * self.part_count + waiter] = Access::Allowed;
+            wake(waiter);
+        }
+    }
+}
+
+/// Whether two values of a payload with that many fields are the same.
+#[inline]
+pub(crate) fn same(a: &Words, b: &Words, field_count: usize) -> bool {
+    a.iter().zip(b).take(field_count).all(|(a, b)| a == b)
+}

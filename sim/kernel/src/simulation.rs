@@ -1,0 +1,448 @@
+use std::{
+    ops::ControlFlow,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
+
+use simwatch_diagnostics::Diagnostic;
+use simwatch_monitors::{AnyMonitor, Host, HostOptions, Report, RunFacts, Summary, panic_text};
+use simwatch_payloads::{Channel, Time, Words};
+
+use crate::{
+    Controller, Delivery, EndReason, Ending, Fault, Io, Random, Wiring,
+    bus::{Bus, BusEvent},
+    faults::{Injector, SenderFaults},
+    io::{Halt, Surroundings},
+    network::{Network, same},
+    random::mix,
+    schedule::{Due, MAX_PARTS, PartId, Schedule},
+    wiring::{Medium, Part},
+};
+
+/// More rounds of zero-delay timers than this in one instant, or more changes that each set off
+/// the next, are a loop.
+const CHAIN_LIMIT: usize = 10_000;
+/// How many instants pass between two calls of the progress callback.
+const PROGRESS_INTERVAL: u32 = 1 << 14;
+
+/// How a [`Simulation`] is run. Only the seed changes what happens in it.
+#[derive(Clone, Debug)]
+pub struct RunOptions {
+    /// What all randomness comes from. The default is 1.
+    pub seed: u64,
+    /// Do every step and send, also those that nobody can observe.
+    pub plain: bool,
+    /// End the run in the instant of the first warning.
+    pub stop_on_warning: bool,
+    /// How the monitors are treated.
+    pub monitors: HostOptions,
+}
+
+impl Default for RunOptions {
+    fn default() -> Self {
+        Self { seed: 1, plain: false, stop_on_warning: false, monitors: HostOptions::default() }
+    }
+}
+
+/// The wires of one period whose unchanged sends somebody listens to.
+struct Repeats {
+    period: Time,
+    next: Time,
+    wires: Vec<Channel>,
+}
+
+/// One run of a model.
+pub struct Simulation {
+    around: Surroundings,
+    parts: Vec<Part>,
+    controllers: Vec<Box<dyn Controller>>,
+    bus: Bus,
+    sender_faults: SenderFaults,
+    host: Host,
+    repeats: Vec<Repeats>,
+    next_repeat: Time,
+    /// Changes that listening parts have yet to hear of.
+    untold: Vec<(Channel, Words)>,
+    /// The part that ran last, to be named if it panics or loops.
+    current: PartId,
+    time_limit: Time,
+    options: RunOptions,
+}
+
+impl Simulation {
+    /// Joins a model's parts to each other and to the monitors.
+    pub fn new(
+        wiring: Wiring,
+        monitors: Vec<AnyMonitor>,
+        options: &RunOptions,
+    ) -> Result<Self, Diagnostic> {
+        check_wiring(&wiring)?;
+        let Wiring { parts, controllers, bit_rate, time_limit, .. } = wiring;
+        let network = Network::new(&parts)?;
+        let host = Host::new(network.catalog.clone(), monitors, &options.monitors)?;
+        let is_observed = |channel| options.plain || host.wants_repeats(channel);
+
+        let mut repeats: Vec<Repeats> = Vec::new();
+        for (channel, line) in network.catalog.channels().zip(&network.lines) {
+            if let (Medium::Wire { repeat: Some(period) }, true) =
+                (line.medium, is_observed(channel))
+            {
+                match repeats.iter_mut().find(|repeats| repeats.period == period) {
+                    Some(repeats) => repeats.wires.push(channel),
+                    None => repeats.push(Repeats { period, next: period, wires: vec![channel] }),
+                }
+            }
+        }
+        Ok(Self {
+            bus: Bus::new(&network, bit_rate, is_observed)?,
+            around: Surroundings {
+                network,
+                schedule: Schedule::new(&parts, options.seed),
+                names: parts.iter().map(|part| part.name.clone()).collect(),
+                streams: parts.iter().map(|part| Random::new(options.seed, &part.name)).collect(),
+                outbox: Vec::new(),
+                misreadings: Vec::new(),
+                sleep_until: Time::ZERO,
+                halt: None,
+                plain: options.plain,
+            },
+            parts,
+            controllers,
+            sender_faults: SenderFaults::default(),
+            host,
+            next_repeat: repeats.iter().map(|repeats| repeats.next).min().unwrap_or(Time::FOREVER),
+            repeats,
+            untold: Vec::new(),
+            current: 0,
+            // What is due for ever must stay beyond the limit.
+            time_limit: time_limit.min(Time::FOREVER - Time::secs(3600)),
+            options: options.clone(),
+        })
+    }
+
+    /// Adds a fault to the run.
+    pub fn inject(&mut self, fault: &Fault) -> Result<(), Diagnostic> {
+        let (network, losses) = (&mut self.around.network, &mut self.bus.losses);
+        let (parts, senders) = (&self.parts[..], &mut self.sender_faults);
+        Injector { network, parts, losses, senders, seed: self.options.seed }.install(fault)
+    }
+
+    /// When the run ends if nothing ends it sooner.
+    pub fn time_limit(&self) -> Time {
+        self.time_limit
+    }
+
+    /// The names of the metrics that a run would give.
+    pub fn metric_names(self) -> Vec<String> {
+        let report = self.report(Halt { reason: EndReason::CutShort, failure: None });
+        report.metrics.iter().map(|(name, _)| name.to_owned()).collect()
+    }
+
+    /// Runs to the end.
+    pub fn run(self) -> Report {
+        self.run_with_progress(|_| ControlFlow::Continue(()))
+    }
+
+    /// Runs to the end, telling `progress` the simulated time every few milliseconds of work.
+    /// If that breaks, the run is cut short.
+    pub fn run_with_progress(
+        mut self,
+        mut progress: impl FnMut(Time) -> ControlFlow<()>,
+    ) -> Report {
+        let ran = catch_unwind(AssertUnwindSafe(|| self.run_instants(&mut progress)));
+        let halt = ran.unwrap_or_else(|panic| {
+            let name = &self.around.names[self.current];
+            Halt::failure("panic", format!("{name} panicked: {}", panic_text(&*panic)), &[])
+        });
+        self.report(halt)
+    }
+
+    fn run_instants(&mut self, progress: &mut dyn FnMut(Time) -> ControlFlow<()>) -> Halt {
+        let halt = |reason| Halt { reason, failure: None };
+        self.start();
+        let mut due = Time::ZERO;
+        for instants in (0..PROGRESS_INTERVAL).cycle() {
+            match self.bus.run_until(due) {
+                Some(BusEvent::MissedDeadline(time, channel)) => return self.missed(time, channel),
+                Some(BusEvent::Arrival(time, channel)) => self.receive_frame(time, channel),
+                None => self.move_to(due),
+            }
+            let now = self.around.schedule.now;
+            due = self.next_due();
+            if due <= now {
+                self.run_rounds();
+                self.repeat_wires();
+            }
+            self.host.settle();
+            if let Some(halt) = self.around.halt.take() {
+                return halt;
+            } else if self.options.stop_on_warning && self.host.has_warned() {
+                return halt(EndReason::CutShort);
+            } else if now >= self.time_limit {
+                return halt(EndReason::TimeLimit);
+            } else if instants == PROGRESS_INTERVAL - 1 && progress(now).is_break() {
+                break;
+            }
+            if due <= now {
+                due = self.next_due();
+            }
+            due = due.min(self.host.next_timer());
+        }
+        halt(EndReason::CutShort)
+    }
+
+    /// Sends every first value, then starts the parts.
+    fn start(&mut self) {
+        let network = &self.around.network;
+        let lines = network.catalog.channels().zip(&network.lines);
+        let first: Vec<(Channel, Words)> = lines
+            .filter(|(_, line)| !matches!(line.medium, Medium::Events))
+            .map(|(channel, line)| (channel, line.value))
+            .collect();
+        first.iter().for_each(|(channel, words)| self.host.preset(*channel, words));
+        for (channel, words) in &first {
+            self.change(*channel, words);
+            self.tell_listeners();
+        }
+        for part in 0..self.controllers.len() {
+            self.call(part, |controller, io| controller.start(io));
+            self.tell_listeners();
+        }
+    }
+
+    #[inline]
+    fn next_due(&self) -> Time {
+        let due = self.around.schedule.next_due().min(self.sender_faults.next_due());
+        due.min(self.next_repeat).min(self.time_limit)
+    }
+
+    #[inline]
+    fn move_to(&mut self, time: Time) {
+        self.around.schedule.move_to(time);
+        self.host.advance(time);
+    }
+
+    #[inline]
+    fn receive_frame(&mut self, time: Time, channel: Channel) {
+        self.move_to(time);
+        let line = &self.around.network.lines[channel.index()];
+        if same(&line.value, &self.bus.arriving, line.field_count) {
+            self.host.repeat(channel);
+        } else {
+            self.change(channel, &self.bus.arriving.clone());
+            self.tell_listeners();
+        }
+    }
+
+    fn run_rounds(&mut self) {
+        let now = self.around.schedule.now;
+        while self.sender_faults.next_due() <= now {
+            if let Some((channel, words)) = self.sender_faults.pop_due(now) {
+                self.transmit(channel, &words);
+                self.tell_listeners();
+            }
+        }
+        for _ in 0..CHAIN_LIMIT {
+            if !self.around.schedule.begin_round() {
+                return;
+            }
+            while let Some(due) = self.around.schedule.next_turn() {
+                if self.around.halt.is_some() {
+                    return;
+                }
+                match due {
+                    Due::Step(part) => self.call(part, |controller, io| {
+                        io.stay_awake();
+                        controller.step(io);
+                        io.around.schedule.after_step(part, io.around.sleep_until);
+                    }),
+                    Due::Timer(part, token) => self.call(part, |controller, io| {
+                        controller.timer(token, io);
+                        io.around.schedule.wake(part);
+                    }),
+                }
+                self.tell_listeners();
+            }
+        }
+        self.fail_as_looping("restarts a timer with no delay");
+    }
+
+    /// Runs one of a part's methods, then sends what it sent.
+    #[inline]
+    fn call(&mut self, part: PartId, method: impl FnOnce(&mut dyn Controller, &mut Io<'_>)) {
+        self.current = part;
+        method(&mut *self.controllers[part], &mut Io { around: &mut self.around, part });
+        self.around.misreadings.clear();
+        if !self.around.outbox.is_empty() {
+            self.empty_outbox();
+        }
+    }
+
+    fn empty_outbox(&mut self) {
+        let mut outbox = std::mem::take(&mut self.around.outbox);
+        for (channel, words) in &outbox {
+            let line = &mut self.around.network.lines[channel.index()];
+            if same(&line.sent, words, line.field_count) && !matches!(line.medium, Medium::Events) {
+                continue;
+            }
+            line.sent = *words;
+            if !line.is_faulty {
+                self.transmit(*channel, words);
+            } else if let Some(words) =
+                self.sender_faults.send(*channel, self.around.schedule.now, words)
+            {
+                self.transmit(*channel, &words);
+            }
+        }
+        outbox.clear();
+        self.around.outbox = outbox;
+    }
+
+    /// Puts a value on its wire, or in its mailbox.
+    #[inline]
+    fn transmit(&mut self, channel: Channel, words: &Words) {
+        let line = &self.around.network.lines[channel.index()];
+        match line.medium {
+            Medium::Bus { .. } => self.bus.write(channel, words),
+            Medium::Wire { .. } if line.is_faulty && line.value == *words => {}
+            Medium::Wire { .. } | Medium::Events => {
+                if !self.bus.losses.triggers.is_empty() && line.value == Words::default() {
+                    self.bus.losses.wire_left_blank(channel, self.around.schedule.now);
+                }
+                self.change(channel, words);
+            }
+        }
+    }
+
+    #[inline]
+    fn change(&mut self, channel: Channel, words: &Words) {
+        let Surroundings { network, schedule, .. } = &mut self.around;
+        network.change(channel, schedule.now, words, |part| schedule.wake(part));
+        self.host.change(channel, words);
+        if !network.lines[channel.index()].listeners.is_empty() {
+            self.untold.push((channel, *words));
+        }
+    }
+
+    /// Calls the listeners of each change, and of the changes that they make in turn.
+    #[inline]
+    fn tell_listeners(&mut self) {
+        if !self.untold.is_empty() {
+            self.tell_untold();
+        }
+    }
+
+    fn tell_untold(&mut self) {
+        let (mut told, mut generation_end, mut generations) = (0, self.untold.len(), 0);
+        while let Some(&(channel, words)) = self.untold.get(told) {
+            if told == generation_end {
+                (generation_end, generations) = (self.untold.len(), generations + 1);
+                // The second limit is for a loop that sends more with each generation.
+                if generations > CHAIN_LIMIT || told > 100 * CHAIN_LIMIT {
+                    self.fail_as_looping("answers each change with another");
+                    break;
+                }
+            }
+            told += 1;
+            let catalog = &self.around.network.catalog;
+            let (schema, instance) = (catalog.schema(channel).id(), catalog.instance(channel));
+            let delivery = Delivery { schema, instance, words: &words };
+            for index in 0..self.around.network.lines[channel.index()].listeners.len() {
+                let part = self.around.network.lines[channel.index()].listeners[index];
+                self.call(part, |controller, io| {
+                    controller.changed(&delivery, io);
+                    io.around.schedule.wake(part);
+                });
+            }
+        }
+        self.untold.clear();
+    }
+
+    fn repeat_wires(&mut self) {
+        let now = self.around.schedule.now;
+        if self.next_repeat > now {
+            return;
+        }
+        self.next_repeat = Time::FOREVER;
+        for repeats in &mut self.repeats {
+            if repeats.next == now {
+                repeats.next += repeats.period;
+                for wire in &repeats.wires {
+                    if self.around.network.lines[wire.index()].changed_at != now {
+                        self.host.repeat(*wire);
+                    }
+                }
+            }
+            self.next_repeat = self.next_repeat.min(repeats.next);
+        }
+    }
+
+    fn fail_as_looping(&mut self, how: &str) {
+        let message = format!("{} {how}, so time cannot pass", self.around.names[self.current]);
+        self.around.halt.get_or_insert(Halt::failure("zero-delay loop", message, &[]));
+    }
+
+    fn missed(&mut self, time: Time, channel: Channel) -> Halt {
+        self.move_to(time);
+        let (name, load) = (self.around.network.catalog.name(channel), 100.0 * self.bus.demand());
+        let message = format!(
+            "the CAN message `{name}` was not sent within its period; the messages need \
+             {load:.0}% of the bus, so raise the bit rate or lengthen periods"
+        );
+        Halt::failure("missed deadline", message, &[])
+    }
+
+    fn report(mut self, halt: Halt) -> Report {
+        let (time, stopped_at_warning) = (self.around.schedule.now, self.host.has_warned());
+        let (metrics, failures) = (Summary::default(), Vec::new());
+        let mut ending = Ending { time, reason: halt.reason, metrics, failures, host: &self.host };
+        if let Some((kind, message, evidence)) = halt.failure {
+            ending.fail(&kind, message, &evidence);
+        }
+        for (controller, name) in self.controllers.iter_mut().zip(&self.around.names) {
+            if let Err(panic) = catch_unwind(AssertUnwindSafe(|| controller.finish(&mut ending))) {
+                ending.fail("panic", format!("{name} panicked: {}", panic_text(&*panic)), &[]);
+            }
+        }
+        let Ending { mut metrics, failures, .. } = ending;
+        if let Some((overall, peak)) = self.bus.utilisation(time) {
+            metrics.add("bus_utilisation", overall);
+            metrics.add("bus_utilisation_peak", peak);
+        }
+        let why = match self.options.stop_on_warning && stopped_at_warning {
+            true => "stopped at the first warning",
+            false => "interrupted",
+        };
+        let fingerprint = mix(self.around.network.fingerprint);
+        Report {
+            monitors: self.host.finish(),
+            failures,
+            metrics,
+            run: Some(RunFacts { seed: self.options.seed, simulated: time, fingerprint }),
+            cut_short: (halt.reason == EndReason::CutShort).then(|| why.to_owned()),
+            all_findings: self.options.monitors.keep_all_findings,
+            ..Report::default()
+        }
+    }
+}
+
+fn check_wiring(Wiring { parts, bit_rate, .. }: &Wiring) -> Result<(), Diagnostic> {
+    if parts.len() > MAX_PARTS {
+        return Err(Diagnostic::new(format!("a model has at most {MAX_PARTS} parts")));
+    }
+    if !(1..=100_000_000).contains(bit_rate) {
+        return Err(Diagnostic::new(format!("a bus cannot run at {bit_rate} bit/s"))
+            .hint("rates go from 1 bit/s to 100 Mbit/s"));
+    }
+    for part in parts {
+        let sends = part.outputs.iter().filter_map(|output| match output.medium {
+            Medium::Wire { repeat } => repeat,
+            Medium::Bus { period, .. } => Some(period),
+            Medium::Events => None,
+        });
+        if sends.chain(part.period).any(|period| period <= Time::ZERO) {
+            return Err(Diagnostic::new(format!("`{}` has a period of zero", part.name))
+                .hint("time could never pass; give it a period such as 10 ms"));
+        }
+    }
+    Ok(())
+}

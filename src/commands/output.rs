@@ -1,0 +1,47 @@
+//! Where results go.
+
+use std::{
+    io::{ErrorKind, Write},
+    path::Path,
+};
+
+use clap::{Args, ValueEnum};
+use simwatch_diagnostics::Diagnostic;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Args)]
+pub(super) struct Output {
+    /// How to print the result
+    #[arg(long, value_enum, default_value = "text", ignore_case = true)]
+    format: Format,
+}
+
+impl Output {
+    /// Prints whichever form was asked for.
+    pub(super) fn print(
+        &self,
+        text: impl FnOnce() -> String,
+        json: impl FnOnce() -> serde_json::Value,
+    ) -> Result<(), Diagnostic> {
+        print(&match self.format {
+            Format::Text => text(),
+            Format::Json => format!("{:#}\n", json()),
+        })
+    }
+}
+
+/// A reader that has closed the pipe has seen all it wants, which is no error.
+pub(super) fn print(text: &str) -> Result<(), Diagnostic> {
+    let mut stdout = std::io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Diagnostic::io("write", Path::new("standard output"), &error))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,58 @@
+//! What a person sees of long work, and how they stop it.
+
+use std::{
+    sync::atomic::{AtomicBool, Ordering},
+    time::{Duration, Instant},
+};
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+/// Makes the first Ctrl-C or SIGTERM set the returned flag; a second ends the process at once.
+pub(super) fn catch_interrupts() -> &'static AtomicBool {
+    // If the embedding program has a handler of its own, that one stays.
+    let _ = ctrlc::set_handler(|| {
+        if INTERRUPTED.swap(true, Ordering::Relaxed) {
+            std::process::exit(130);
+        }
+    });
+    &INTERRUPTED
+}
+
+/// A bar on a terminal's standard error, which appears only if the work takes a while.
+pub(super) struct Progress {
+    unit: &'static str,
+    started: Instant,
+    bar: Option<ProgressBar>,
+}
+
+impl Progress {
+    pub(super) fn new(unit: &'static str) -> Self {
+        Self { unit, started: Instant::now(), bar: None }
+    }
+
+    pub(super) fn show(&mut self, done: u64, total: u64) {
+        if self.started.elapsed() < Duration::from_millis(500) {
+            return;
+        }
+        let bar = self.bar.get_or_insert_with(|| {
+            let style = ProgressStyle::with_template(
+                "{wide_bar} {human_pos}/{human_len} {msg}, {eta} left",
+            );
+            ProgressBar::new(total)
+                .with_style(style.expect("the template is fixed"))
+                .with_message(self.unit)
+        });
+        bar.set_length(total);
+        bar.set_position(done);
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        if let Some(bar) = &self.bar {
+            bar.finish_and_clear();
+        }
+    }
+}

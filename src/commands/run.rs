@@ -1,0 +1,103 @@
+use std::{
+    ops::ControlFlow,
+    path::PathBuf,
+    sync::{Arc, atomic::Ordering},
+};
+
+use clap::Args;
+use simwatch_diagnostics::Diagnostic;
+use simwatch_monitors::{TraceWindow, Verdict};
+use simwatch_payloads::Time;
+use simwatch_report::Render;
+use simwatch_runner::Registry;
+
+use super::{
+    output::Output,
+    progress::{Progress, catch_interrupts},
+    setup::Setup,
+};
+
+/// Run one scenario with monitors attached, and report the warnings
+#[derive(Args)]
+pub(super) struct Run {
+    /// A .ron scenario, a .pass passenger file or a .mf script test
+    scenario: PathBuf,
+
+    /// What all randomness comes from [default: the scenario's, or 1]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+
+    /// End the run at the first warning
+    #[arg(long)]
+    stop_on_warning: bool,
+
+    /// List every warning and message, however many
+    #[arg(long)]
+    all_findings: bool,
+
+    /// Print each of a monitor's deliveries, timers and messages, with its state
+    #[arg(long, value_name = "MONITOR")]
+    trace: Option<String>,
+
+    /// Start the trace at this time, such as 90s
+    #[arg(long, value_name = "TIME", requires = "trace", value_parser = parse_time)]
+    from: Option<Time>,
+
+    /// End the trace at this time
+    #[arg(long, value_name = "TIME", requires = "trace", value_parser = parse_time)]
+    until: Option<Time>,
+
+    /// Do even the steps and sends that nobody can observe; the result is the same
+    #[arg(long)]
+    plain: bool,
+
+    #[command(flatten)]
+    output: Output,
+
+    #[command(flatten)]
+    setup: Setup,
+}
+
+/// Reports print seconds, so a bare number on the command line is taken as that.
+fn parse_time(text: &str) -> Result<Time, String> {
+    let with_unit = format!("{text}s").parse().ok().filter(|_| text.parse::<f64>().is_ok());
+    with_unit
+        .map_or_else(|| text.parse(), Ok)
+        .map_err(|error: Diagnostic| format!("{}; {}", error.message(), error.hints().join("; ")))
+}
+
+impl Run {
+    pub(super) fn execute(self, registry: &Arc<Registry>) -> Result<Verdict, Diagnostic> {
+        let mut scenario = self.setup.load(registry, &self.scenario)?;
+        let options = scenario.options();
+        options.seed = self.seed.unwrap_or(options.seed);
+        (options.plain, options.stop_on_warning) = (self.plain, self.stop_on_warning);
+        options.monitors.keep_all_findings = self.all_findings;
+        if let Some(monitor) = self.trace {
+            let (from, until) =
+                (self.from.unwrap_or(Time::ZERO), self.until.unwrap_or(Time::FOREVER));
+            if from > until {
+                return Err(Diagnostic::new("--from is later than --until").hint("swap them"));
+            }
+            options.monitors.trace = Some(TraceWindow { monitor, from, until });
+            let lines =
+                tracing_subscriber::fmt().without_time().with_level(false).with_target(false);
+            // If the embedding program has a subscriber of its own, the trace goes there.
+            let _ = lines.with_writer(std::io::stderr).log_internal_errors(false).try_init();
+        }
+
+        let (interrupted, mut progress) =
+            (catch_interrupts(), Progress::new("simulated seconds at most"));
+        let report = scenario.run_with_progress(|now, limit| {
+            progress.show(now.as_secs_f64() as u64, limit.as_secs_f64() as u64);
+            if interrupted.load(Ordering::Relaxed) {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        })?;
+        drop(progress);
+        self.output.print(|| report.to_text(), || report.to_json())?;
+        Ok(report.verdict())
+    }
+}

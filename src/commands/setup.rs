@@ -1,0 +1,60 @@
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use clap::Args;
+use simwatch_diagnostics::Diagnostic;
+use simwatch_runner::{Registry, Scenario};
+
+/// The flags that change a scenario, the same for every command that runs one.
+#[derive(Args)]
+#[command(next_help_heading = "Changing the scenario")]
+pub(super) struct Setup {
+    /// Add a monitor; `list monitors` names them
+    #[arg(long = "monitor", value_name = "NAME")]
+    monitors: Vec<String>,
+
+    /// Run no monitors but those given with --monitor
+    #[arg(long)]
+    no_monitors: bool,
+
+    /// Leave out a monitor
+    #[arg(long = "skip-monitor", value_name = "NAME")]
+    skipped: Vec<String>,
+
+    /// Use a registered controller in place of the reference one
+    #[arg(long = "controller", value_name = "NAME")]
+    controllers: Vec<String>,
+
+    /// Seed a deliberate bug; `list defects` names them
+    #[arg(long = "defect", value_name = "NAME")]
+    defects: Vec<String>,
+
+    /// Add the faults of a RON list or an 18-649 fault file
+    #[arg(long, value_name = "FILE")]
+    faults: Vec<PathBuf>,
+
+    /// The controllers of a .mf script test [default: the .cf file of the same name]
+    #[arg(long, value_name = "FILE")]
+    cf: Option<PathBuf>,
+}
+
+impl Setup {
+    pub(super) fn load(
+        &self,
+        registry: &Arc<Registry>,
+        path: &Path,
+    ) -> Result<Scenario, Diagnostic> {
+        let mut scenario = Scenario::load_with(registry, path, self.cf.as_deref())?;
+        if self.no_monitors {
+            scenario = scenario.without_monitors();
+        }
+        scenario = self.monitors.iter().try_fold(scenario, |s, name| s.monitor_named(name))?;
+        scenario = self.skipped.iter().try_fold(scenario, |s, name| s.skip_monitor(name))?;
+        scenario =
+            self.controllers.iter().try_fold(scenario, |s, name| s.controller_named(name))?;
+        scenario = self.defects.iter().try_fold(scenario, |s, name| s.defect(name))?;
+        self.faults.iter().try_fold(scenario, |s, path| s.faults_from(path))
+    }
+}

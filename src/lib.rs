@@ -1,0 +1,46 @@
+//! Runtime monitoring for embedded control systems: write a requirement once, and check it in a
+//! deterministic simulation.
+//!
+//! Start with [`Monitor`] to state a requirement, [`Harness`] to test it, and [`Scenario`] to run
+//! it. [`main`] gives your own crate the whole command, with what you add to the [`Registry`].
+
+mod commands;
+
+pub use commands::main;
+pub use simwatch_diagnostics::Diagnostic;
+pub use simwatch_kernel::{Controller, Fault, Io, RunOptions, Swap};
+pub use simwatch_monitors::{
+    Change, Context, Event, Failure, Finding, Handlers, Harness, HostOptions, Monitor,
+    MonitorReport, Report, Requirement, RunFacts, Summary, SummaryValue, SystemTimer, TraceWindow,
+    Verdict,
+};
+pub use simwatch_payloads::{Can, Payload, Time, payload, payload_enum};
+pub use simwatch_report::Render;
+pub use simwatch_runner::{Listing, Registry, Scenario};
+
+/// The elevator: its payloads, the events of its shared state machines, its controllers' roles and
+/// its standard monitors.
+pub mod elevator {
+    pub use simwatch_elevator::{Building, Landing, Periods, Setup, Speeds, roles};
+    pub use simwatch_elevator_monitors::{machines::*, requirements};
+    pub use simwatch_payloads::elevator::*;
+}
+
+/// What it takes to add a model of your own.
+pub mod model {
+    pub use simwatch_kernel::{
+        Delivery, EndReason, Ending, Part, Random, Role, Simulation, Wiring,
+    };
+    pub use simwatch_monitors::AnyMonitor;
+    pub use simwatch_payloads::{CanFrame, CanMessage, Field, FieldKind, Key, Schema, Words};
+    pub use simwatch_runner::{Configuration, Fields, Model, Ron, to_ron};
+}
+
+/// `use simwatch::prelude::*` brings in what monitors, controllers and tests need.
+pub mod prelude {
+    #[doc(no_inline)]
+    pub use crate::{
+        Can, Context, Controller, Diagnostic, Handlers, Harness, Io, Monitor, Payload, Registry,
+        Render, Requirement, Scenario, Summary, Swap, Time, Verdict,
+    };
+}

@@ -1,0 +1,5 @@
+//! The `simwatch` command.
+
+fn main() -> std::process::ExitCode {
+    simwatch::main(simwatch::Registry::default())
+}
