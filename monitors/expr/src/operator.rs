@@ -132,7 +132,33 @@ impl Arithmetic {
             Self::Remainder => a.checked_rem(b),
             Self::Min => Some(a.min(b)),
             Self::Max => Some(a.max(b)),
-            Self::Power | Self::Atan2 => None,
+            Self::Power => a.checked_pow(b.try_into().ok()?),
+            Self::Atan2 => None,
+        }
+    }
+}
+
+/// An operator on the bits of integers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "each is named after the operation that it is")]
+pub enum Bitwise {
+    And,
+    Or,
+    Xor,
+    ShiftLeft,
+    ShiftRight,
+}
+
+impl Bitwise {
+    /// `None` if a bit is shifted out on the left, or the distance is not 0 to 63.
+    #[inline(always)]
+    pub(crate) fn on_integers(self, a: i64, b: i64) -> Option<i64> {
+        match self {
+            Self::And => Some(a & b),
+            Self::Or => Some(a | b),
+            Self::Xor => Some(a ^ b),
+            Self::ShiftLeft => a.checked_shl(b.try_into().ok()?).filter(|wide| wide >> b == a),
+            Self::ShiftRight => a.checked_shr(b.try_into().ok()?),
         }
     }
 }

@@ -2,7 +2,7 @@ use std::ops::Range;
 
 use simwatch_payloads::signals::SignalType;
 
-use crate::{Arithmetic, Comparison, Connective, Unary, Word};
+use crate::{Arithmetic, Bitwise, Comparison, Connective, Unary, Word};
 
 /// One type-checked expression, as a list of steps of which the last gives the result.
 #[derive(Clone, Debug)]
@@ -10,45 +10,86 @@ pub struct Program {
     pub(crate) steps: Vec<Step>,
 }
 
+/// One operation of a [`Program`].
 #[derive(Clone, Debug)]
-pub(crate) struct Step {
-    pub(crate) operation: Operation,
+pub struct Step {
+    /// What it does.
+    pub operation: Operation,
     /// Earlier steps. Those that the operation does not need repeat the first.
-    pub(crate) operands: [usize; 3],
-    pub(crate) result: SignalType,
-    pub(crate) span: Range<usize>,
+    pub operands: [usize; 3],
+    /// The type of its result.
+    pub result: SignalType,
+    /// The bytes of the source that it was read from.
+    pub span: Range<usize>,
 }
 
+/// An operator, for operands of known types.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Operation {
+#[expect(missing_docs, reason = "most are named after the operator that they apply")]
+pub enum Operation {
     Constant(Word),
     Input(usize),
     ToFloat,
+    /// Cuts a float's fraction off.
+    ToInt,
+    /// Rounds a float to 32 bits.
+    ToSingle,
+    /// An integer, if it lies between the second and third operands.
+    IntWithin,
+    /// A float, if it lies between the second and third operands.
+    FloatWithin,
+    /// Whether a word of that type holds a value.
+    IsKnown(SignalType),
     Not,
     IntAbs,
     IntNegate,
     FloatUnary(Unary),
     Float(Arithmetic),
     Int(Arithmetic),
+    Bitwise(Bitwise),
     CompareFloats(Comparison),
     CompareInts(Comparison),
     Connective(Connective),
-    Choose { missing: Word },
+    Choose {
+        missing: Word,
+    },
+}
+
+/// Why an [`Operation`] gave no value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// The operand of that number had none.
+    Operand(usize),
+    /// The fault begins here.
+    Own(FaultKind),
 }
 
 impl Operation {
+    /// The result for those operands. Any that it does not need are ignored.
     #[inline(always)]
-    pub(crate) fn apply(self, [a, b, c]: [Word; 3]) -> Word {
+    pub fn apply(self, [a, b, c]: [Word; 3]) -> Word {
         match self {
             Self::Constant(value) => value,
             Self::Input(_) => a,
             Self::ToFloat => a.int().map_or(f64::NAN, |whole| whole as f64).into(),
+            Self::ToInt => (a.float().abs() < i64::MAX as f64).then_some(a.float() as i64).into(),
+            Self::ToSingle => match f64::from(a.float() as f32) {
+                single if single.is_finite() == a.float().is_finite() => single.into(),
+                _ => f64::NAN.into(),
+            },
+            Self::IntWithin => a.int().filter(|_| (b.int()..=c.int()).contains(&a.int())).into(),
+            Self::FloatWithin if (b.float()..=c.float()).contains(&a.float()) => a,
+            Self::FloatWithin => f64::NAN.into(),
+            Self::IsKnown(of) => Some(!a.is_missing(of)).into(),
             Self::Not => a.bool().map(|truth| !truth).into(),
             Self::IntAbs => a.int().map(i64::abs).into(),
             Self::IntNegate => a.int().map(|whole| -whole).into(),
             Self::FloatUnary(function) => function.on_float(a.float()).into(),
             Self::Float(operator) => operator.on_floats(a.float(), b.float()).into(),
             Self::Int(operator) => {
+                a.int().zip(b.int()).and_then(|(a, b)| operator.on_integers(a, b)).into()
+            }
+            Self::Bitwise(operator) => {
                 a.int().zip(b.int()).and_then(|(a, b)| operator.on_integers(a, b)).into()
             }
             Self::CompareFloats(relation) => {
@@ -61,6 +102,30 @@ impl Operation {
             Self::Connective(connective) => connective.on_truths(a.bool(), b.bool()).into(),
             Self::Choose { missing } => a.bool().map_or(missing, |truth| if truth { b } else { c }),
         }
+    }
+
+    /// Why it gave no value for `operands`, of which `is_missing` says which have none.
+    pub fn cause(self, operands: [Word; 3], is_missing: impl Fn(usize) -> bool) -> Cause {
+        let needed = match (self, operands[0].bool()) {
+            (Self::Input(_) | Self::Constant(_), _) => &[][..],
+            (Self::Choose { .. }, Some(true)) => &[1],
+            (Self::Choose { .. }, Some(false)) => &[2],
+            _ => &[0, 1],
+        };
+        if let Some(operand) = needed.iter().copied().find(|operand| is_missing(*operand)) {
+            return Cause::Operand(operand);
+        }
+        let divides = |operator| matches!(operator, Arithmetic::Divide | Arithmetic::Remainder);
+        Cause::Own(match self {
+            Self::Input(_) => FaultKind::Missing,
+            Self::Float(op) if divides(op) && operands[1].float() == 0.0 => {
+                FaultKind::DivisionByZero
+            }
+            Self::Int(op) if divides(op) => FaultKind::DivisionByZero,
+            Self::Int(_) | Self::Bitwise(_) | Self::ToInt | Self::ToSingle => FaultKind::Overflow,
+            Self::IntWithin | Self::FloatWithin => FaultKind::Overflow,
+            _ => FaultKind::Undefined,
+        })
     }
 
     fn apply_to_columns(self, [a, b, c]: [&[Word]; 3], results: &mut [Word]) {
@@ -130,6 +195,11 @@ impl Program {
         &self.steps[self.steps.len() - 1]
     }
 
+    /// The steps, for an evaluator that weaves them into a program of its own.
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+
     /// The type of the result.
     pub fn result_type(&self) -> SignalType {
         self.last().result
@@ -197,28 +267,11 @@ impl Program {
         let is_missing = |step: &usize| values[*step].is_missing(self.steps[*step].result);
         let mut step = &self.steps[Some(self.steps.len() - 1).filter(is_missing)?];
         loop {
-            let [first, second, third] = step.operands;
-            let needed = match (step.operation, values[first].bool()) {
-                (Operation::Input(_) | Operation::Constant(_), _) => &[][..],
-                (Operation::Choose { .. }, Some(true)) => &[second],
-                (Operation::Choose { .. }, Some(false)) => &[third],
-                _ => &[first, second],
-            };
-            if let Some(cause) = needed.iter().copied().find(is_missing) {
-                step = &self.steps[cause];
-                continue;
+            let operands = step.operands.map(|operand| values[operand]);
+            match step.operation.cause(operands, |operand| is_missing(&step.operands[operand])) {
+                Cause::Operand(operand) => step = &self.steps[step.operands[operand]],
+                Cause::Own(kind) => return Some(Fault { kind, span: step.span.clone() }),
             }
-            let divides = |operator| matches!(operator, Arithmetic::Divide | Arithmetic::Remainder);
-            let kind = match step.operation {
-                Operation::Input(_) => FaultKind::Missing,
-                Operation::Float(op) if divides(op) && values[second].float() == 0.0 => {
-                    FaultKind::DivisionByZero
-                }
-                Operation::Int(op) if divides(op) => FaultKind::DivisionByZero,
-                Operation::Int(_) => FaultKind::Overflow,
-                _ => FaultKind::Undefined,
-            };
-            return Some(Fault { kind, span: step.span.clone() });
         }
     }
 }
