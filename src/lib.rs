@@ -8,15 +8,24 @@ mod commands;
 
 pub use commands::main;
 pub use simwatch_diagnostics::Diagnostic;
-pub use simwatch_kernel::{Controller, Fault, Io, RunOptions, Swap};
+pub use simwatch_kernel::{Controller, Fault, Io, RunOptions, State, Swap};
 pub use simwatch_monitors::{
     Change, Context, Event, Failure, Finding, Handlers, Harness, HostOptions, Monitor,
     MonitorReport, Report, Requirement, RunFacts, Summary, SummaryValue, SystemTimer, TraceWindow,
     Verdict,
 };
 pub use simwatch_payloads::{Can, Payload, Time, payload, payload_enum};
-pub use simwatch_report::Render;
-pub use simwatch_runner::{Listing, Registry, Scenario};
+pub use simwatch_report::{
+    DefectReport, DefectTotals, FailedRun, Mean, Render, RequirementTotals, ScenarioTotals,
+    SuiteReport,
+};
+pub use simwatch_runner::{Acceptance, Jobs, Listing, Registry, Scenario, Shard, Suite};
+
+/// Looks through the variations of a scenario for ones worth keeping.
+pub mod search {
+    pub use simwatch_runner::{Case, Focus, Subject};
+    pub use simwatch_search::*;
+}
 
 /// The elevator: its payloads, the events of its shared state machines, its controllers' roles and
 /// its standard monitors.

@@ -24,6 +24,13 @@ impl Diagnostic {
         Self(Box::new(Parts { message: message.to_string(), ..Parts::default() }))
     }
 
+    /// A message on the first line of `text`, and a hint on each further one.
+    pub fn with_hints(text: &str) -> Self {
+        let mut lines = text.lines();
+        let error = Self::new(lines.next().unwrap_or_default());
+        lines.fold(error, Self::hint)
+    }
+
     /// A failure to `verb` (read, write) a file.
     pub fn io(verb: &str, path: &Path, error: &io::Error) -> Self {
         let diagnostic = Self::new(format!("cannot {verb} `{}`: {error}", path.display()));

@@ -12,7 +12,9 @@
 mod diagnostic;
 mod source;
 mod suggest;
+mod write;
 
 pub use diagnostic::Diagnostic;
 pub use source::Source;
 pub use suggest::{nearest, suggest};
+pub use write::write_whole;

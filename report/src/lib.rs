@@ -1,12 +1,20 @@
 //! Renders reports for people and for programs. It knows nothing of any model.
 
+mod defects;
 mod json;
+mod junit;
+mod statistics;
+mod suite;
+mod suite_render;
 mod table;
 mod text;
 
+pub use defects::{DefectReport, DefectTotals};
 pub use json::json_number;
 use simwatch_monitors::{Report, Verdict};
-pub use table::table;
+pub use statistics::Mean;
+pub use suite::{FailedRun, RequirementTotals, ScenarioTotals, SuiteReport};
+pub use table::{counted, table};
 
 /// The forms that a report comes in.
 pub trait Render {
@@ -18,6 +26,9 @@ pub trait Render {
 
     /// For programs. Times are seconds; infinities and NaN are `"inf"`, `"-inf"` and `"nan"`.
     fn to_json(&self) -> serde_json::Value;
+
+    /// For CI systems.
+    fn to_junit(&self) -> String;
 
     /// Fails a test with the text of the report, unless the verdict is satisfied.
     #[track_caller]
@@ -43,5 +54,9 @@ impl Render for Report {
 
     fn to_json(&self) -> serde_json::Value {
         json::report(self)
+    }
+
+    fn to_junit(&self) -> String {
+        SuiteReport::from(self).to_junit()
     }
 }

@@ -26,6 +26,6 @@ pub(crate) fn printable(text: &str) -> String {
 }
 
 /// As in `1 warning` and `2 warnings`.
-pub(crate) fn counted(count: u64, noun: &str) -> String {
+pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

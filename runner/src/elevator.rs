@@ -5,9 +5,12 @@ use std::{path::Path, sync::Arc};
 use ron::value::RawValue;
 use serde::Deserialize;
 use simwatch_diagnostics::Diagnostic;
-use simwatch_elevator::{Building, Passenger, Pattern, Person, Setup, read_pass_file, wire};
+use simwatch_elevator::{
+    Building, Passenger, Pattern, Person, Script, Setup, defects, read_fault_file, read_pass_file,
+    read_script, wire,
+};
 use simwatch_elevator_monitors::requirements::*;
-use simwatch_kernel::Wiring;
+use simwatch_kernel::{Fault, Wiring};
 use simwatch_payloads::{Schema, Time};
 
 use crate::{Configuration, Fields, Model, Registry, scenario::has_extension, to_ron};
@@ -15,7 +18,12 @@ use crate::{Configuration, Fields, Model, Registry, scenario::has_extension, to_
 const NAME: &str = "elevator";
 
 pub(crate) fn register(registry: Registry) -> Registry {
-    registry
+    let add = |registry: Registry, (name, description, swap)| {
+        registry.defect(NAME, name, description, swap)
+    };
+    defects()
+        .into_iter()
+        .fold(registry, add)
         .model(Elevator)
         .monitor::<NoNeedlessStops>(NAME)
         .monitor::<NoNeedlessOpenings>(NAME)
@@ -66,20 +74,49 @@ impl Model for Elevator {
         &["delivery_score", "satisfaction_score"]
     }
 
+    /// A `.mf` file with no `.cf` file of its name is most likely there to be included.
     fn is_scenario(&self, path: &Path) -> bool {
         has_extension(path, "pass")
+            || (has_extension(path, "mf") && path.with_extension("cf").exists())
     }
 
     fn open(
         &self,
         path: &Path,
-        _: Option<&Path>,
+        cf: Option<&Path>,
     ) -> Option<Result<Arc<dyn Configuration>, Diagnostic>> {
+        if has_extension(path, "mf") {
+            let hint = "a script needs a .cf file of the same name, or one named with --cf";
+            let script = read_script(path, cf.unwrap_or(&path.with_extension("cf")));
+            let script = script
+                .map_err(|error| if error.file().is_none() { error.hint(hint) } else { error });
+            return Some(script.map(|script| Arc::new(ScriptTest(Arc::new(script))) as _));
+        }
         has_extension(path, "pass").then(|| {
             let setup = Arc::new(Setup::default());
             let traffic = Traffic::Listed(read_pass_file(path, &setup.building)?);
             Ok(Arc::new(Service { setup, traffic }) as _)
         })
+    }
+
+    fn read_faults(
+        &self,
+        path: &Path,
+        add: &mut dyn FnMut(Fault) -> Result<(), Diagnostic>,
+    ) -> Result<(), Diagnostic> {
+        read_fault_file(path, add)
+    }
+}
+
+struct ScriptTest(Arc<Script>);
+
+impl Configuration for ScriptTest {
+    fn wiring(&self, _seed: u64) -> Wiring {
+        self.0.wiring()
+    }
+
+    fn takes_standard_monitors(&self) -> bool {
+        false
     }
 }
 
@@ -179,14 +216,18 @@ impl Configuration for Service {
     }
 
     fn items(&self) -> (&'static str, usize) {
-        ("passengers", self.traffic.count())
+        ("passenger", self.traffic.count())
     }
 
-    fn keeping(self: Arc<Self>, kept: &[usize], seed: u64) -> Arc<dyn Configuration> {
+    fn keeping(&self, kept: &[usize], at_once: bool, seed: u64) -> Option<Arc<dyn Configuration>> {
         let passengers = self.passengers(seed);
-        let traffic =
-            Traffic::Listed(kept.iter().map(|&index| passengers[index].pinned()).collect());
-        Arc::new(Self { setup: self.setup.clone(), traffic })
+        let people = kept.iter().map(|&index| passengers[index].pinned());
+        let people = people
+            .map(|person| Person { at: if at_once { Time::ZERO } else { person.at }, ..person });
+        Some(Arc::new(Self {
+            setup: self.setup.clone(),
+            traffic: Traffic::Listed(people.collect()),
+        }))
     }
 
     fn to_fields(&self) -> Option<Vec<(&'static str, String)>> {

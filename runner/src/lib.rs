@@ -1,12 +1,20 @@
 //! Puts models, monitors, controllers and faults together, and runs them.
 
+mod accept;
 mod elevator;
+mod jobs;
 mod model;
 mod registry;
 mod ron_file;
 mod scenario;
+mod subject;
+mod suite;
 
+pub use accept::Acceptance;
+pub use jobs::{Jobs, Shard};
 pub use model::{Configuration, Model};
 pub use registry::{Listing, Registry};
 pub use ron_file::{Fields, Ron, to_ron};
 pub use scenario::Scenario;
+pub use subject::{Case, Focus, Subject};
+pub use suite::Suite;

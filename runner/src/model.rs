@@ -62,13 +62,21 @@ pub trait Configuration: Send + Sync + 'static {
         true
     }
 
-    /// What the things are that shrinking may remove, in the plural, and how many there are.
+    /// What the things are that shrinking may remove, in the singular, and how many there are.
     fn items(&self) -> (&'static str, usize) {
-        ("items", 0)
+        ("item", 0)
     }
 
-    /// This configuration with only some of its items, each as it behaves under `seed`.
-    fn keeping(self: Arc<Self>, kept: &[usize], seed: u64) -> Arc<dyn Configuration>;
+    /// This configuration with only some of its items, each as it behaves under `seed`, and with
+    /// `at_once` all starting at time zero. `None` if it has no items.
+    fn keeping(
+        &self,
+        _kept: &[usize],
+        _at_once: bool,
+        _seed: u64,
+    ) -> Option<Arc<dyn Configuration>> {
+        None
+    }
 
     /// The model's scenario fields as names and RON, or `None` if it cannot be written that way.
     fn to_fields(&self) -> Option<Vec<(&'static str, String)>> {

@@ -103,7 +103,8 @@ impl Registry {
         self
     }
 
-    /// Names the program that has this registry, for the commands that reproduce a run.
+    /// Gives the shell words that start the program with this registry, such as `cargo run --`,
+    /// for the commands that reproduce a run.
     #[must_use]
     pub fn program(self, program: impl Into<String>) -> Self {
         Self { program: program.into(), ..self }

@@ -1,6 +1,7 @@
 //! Reads RON a piece at a time, so that any error, also one found later, can point at its line.
 
 use std::{
+    cell::RefCell,
     fmt,
     path::{Path, PathBuf},
 };
@@ -69,7 +70,7 @@ impl<'a> Ron<'a> {
 
     /// An error at this value. Lines after the first are hints.
     pub fn error(&self, text: &str) -> Diagnostic {
-        self.blame(with_hints(text))
+        self.blame(Diagnostic::with_hints(text))
     }
 
     fn explain(&self, SpannedError { code, span }: SpannedError) -> Diagnostic {
@@ -84,7 +85,7 @@ impl<'a> Ron<'a> {
                 Diagnostic::new(format!("the field `{field}` is missing"))
                     .hint(format!("add `{field}: ...`"))
             }
-            Error::Message(text) => with_hints(text),
+            Error::Message(text) => Diagnostic::with_hints(text),
             Error::ExceededRecursionLimit => Diagnostic::new("this is nested too deeply")
                 .hint("no scenario needs more than ten levels"),
             other => {
@@ -110,17 +111,12 @@ impl<'a> Ron<'a> {
     }
 }
 
-fn with_hints(text: &str) -> Diagnostic {
-    let mut lines = text.lines();
-    let error = Diagnostic::new(lines.next().unwrap_or_default());
-    lines.fold(error, Diagnostic::hint)
-}
-
 /// The top-level fields of a scenario file.
 pub struct Fields<'a> {
     file: Ron<'a>,
     folder: &'a Path,
     fields: Vec<(String, Ron<'a>)>,
+    pub(crate) files: RefCell<Vec<PathBuf>>,
 }
 
 impl<'a> Fields<'a> {
@@ -128,7 +124,7 @@ impl<'a> Fields<'a> {
         let file = Ron::new(source);
         let Entries(entries) = file.parse::<Entries<FieldName, true>>()?;
         let fields = entries.into_iter().map(|(name, value)| (name.0, file.part(value))).collect();
-        Ok(Self { file, folder, fields })
+        Ok(Self { file, folder, fields, files: RefCell::default() })
     }
 
     /// Refuses a field that is not one of `known`, or is given twice.
@@ -165,6 +161,7 @@ impl<'a> Fields<'a> {
 
     /// A path that the scenario names, which is relative to the scenario's folder.
     pub fn path(&self, named: &str) -> PathBuf {
+        self.files.borrow_mut().push(self.folder.join(named));
         self.folder.join(named)
     }
 }

@@ -1,16 +1,21 @@
 //! The command line: a file for each subcommand.
 
+mod judging;
 mod list;
+mod new;
 mod output;
 mod progress;
 mod run;
 mod setup;
+mod shrink;
+mod test;
 
-use std::{io::Write, process::ExitCode, sync::Arc};
+use std::{io::Write, process::ExitCode, str::FromStr, sync::Arc};
 
 use clap::{Parser, Subcommand};
 use simwatch_diagnostics::Diagnostic;
 use simwatch_monitors::Verdict;
+use simwatch_payloads::Time;
 use simwatch_runner::Registry;
 
 /// Runtime monitoring for embedded control systems.
@@ -25,8 +30,11 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    Run(Box<run::Run>),
+    Run(run::Run),
+    Test(test::Test),
+    Shrink(shrink::Shrink),
     List(list::List),
+    New(new::New),
 }
 
 /// Runs the `simwatch` command on this process's arguments, with the given registry.
@@ -38,9 +46,13 @@ enum Command {
 /// ```
 pub fn main(registry: Registry) -> ExitCode {
     let program = std::env::args_os().next().unwrap_or_default();
-    let registry = Arc::new(registry.program(program.to_string_lossy()));
+    let program = program.to_string_lossy();
+    let registry = Arc::new(registry.program(shlex::try_quote(&program).unwrap_or_default()));
     let outcome: Result<Verdict, Diagnostic> = match Arguments::parse().command {
         Command::Run(run) => run.execute(&registry),
+        Command::Test(test) => test.execute(&registry),
+        Command::Shrink(shrink) => shrink.execute(&registry),
+        Command::New(new) => new.execute(),
         Command::List(list) => list.execute(&registry),
     };
     ExitCode::from(match outcome {
@@ -53,4 +65,16 @@ pub fn main(registry: Registry) -> ExitCode {
             2
         }
     })
+}
+
+/// Parses a flag's value, with the error in one line for clap to wrap.
+fn parse<T: FromStr<Err = Diagnostic>>(text: &str) -> Result<T, String> {
+    text.parse()
+        .map_err(|error: Diagnostic| format!("{}; {}", error.message(), error.hints().join("; ")))
+}
+
+/// Reports print seconds, so a bare number on the command line is taken as that.
+fn parse_time(text: &str) -> Result<Time, String> {
+    let is_bare = text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+    if is_bare { parse(&format!("{text}s")) } else { parse(text) }
 }

@@ -2,7 +2,7 @@
 
 use std::{
     io::{ErrorKind, Write},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use clap::{Args, ValueEnum};
@@ -43,5 +43,25 @@ pub(super) fn print(text: &str) -> Result<(), Diagnostic> {
             Err(Diagnostic::io("write", Path::new("standard output"), &error))
         }
         _ => Ok(()),
+    }
+}
+
+/// Refuses an output that is also an input, under any of its names.
+pub(super) fn protect<'a>(
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+    outputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<(), Diagnostic> {
+    let outputs: Vec<PathBuf> =
+        outputs.into_iter().filter_map(|path| path.canonicalize().ok()).collect();
+    match inputs
+        .into_iter()
+        .find(|input| input.canonicalize().is_ok_and(|input| outputs.contains(&input)))
+    {
+        Some(input) => Err(Diagnostic::new(format!(
+            "`{}` is an input, and would be overwritten",
+            input.display()
+        ))
+        .hint("name another file for the output")),
+        None => Ok(()),
     }
 }

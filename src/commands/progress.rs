@@ -1,11 +1,14 @@
 //! What a person sees of long work, and how they stop it.
 
 use std::{
+    num::NonZeroUsize,
     sync::atomic::{AtomicBool, Ordering},
     time::{Duration, Instant},
 };
 
+use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
+use simwatch_runner::Jobs;
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
@@ -18,6 +21,19 @@ pub(super) fn catch_interrupts() -> &'static AtomicBool {
         }
     });
     &INTERRUPTED
+}
+
+#[derive(Args)]
+pub(super) struct Threads {
+    /// How many runs to do at once; the results do not depend on it [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+impl Threads {
+    pub(super) fn jobs(&self) -> Jobs {
+        Jobs { threads: self.jobs, interrupted: Some(catch_interrupts()) }
+    }
 }
 
 /// A bar on a terminal's standard error, which appears only if the work takes a while.

@@ -8,11 +8,11 @@ use clap::Args;
 use simwatch_diagnostics::Diagnostic;
 use simwatch_monitors::{TraceWindow, Verdict};
 use simwatch_payloads::Time;
-use simwatch_report::Render;
 use simwatch_runner::Registry;
 
 use super::{
-    output::Output,
+    judging::Judging,
+    parse_time,
     progress::{Progress, catch_interrupts},
     setup::Setup,
 };
@@ -52,24 +52,17 @@ pub(super) struct Run {
     plain: bool,
 
     #[command(flatten)]
-    output: Output,
+    judging: Judging,
 
     #[command(flatten)]
     setup: Setup,
 }
 
-/// Reports print seconds, so a bare number on the command line is taken as that.
-fn parse_time(text: &str) -> Result<Time, String> {
-    let with_unit = format!("{text}s").parse().ok().filter(|_| text.parse::<f64>().is_ok());
-    with_unit
-        .map_or_else(|| text.parse(), Ok)
-        .map_err(|error: Diagnostic| format!("{}; {}", error.message(), error.hints().join("; ")))
-}
-
 impl Run {
     pub(super) fn execute(self, registry: &Arc<Registry>) -> Result<Verdict, Diagnostic> {
         let mut scenario = self.setup.load(registry, &self.scenario)?;
-        let options = scenario.options();
+        self.judging.protect(scenario.files())?;
+        let (acceptance, options) = (self.judging.acceptance()?, scenario.options());
         options.seed = self.seed.unwrap_or(options.seed);
         (options.plain, options.stop_on_warning) = (self.plain, self.stop_on_warning);
         options.monitors.keep_all_findings = self.all_findings;
@@ -88,7 +81,7 @@ impl Run {
 
         let (interrupted, mut progress) =
             (catch_interrupts(), Progress::new("simulated seconds at most"));
-        let report = scenario.run_with_progress(|now, limit| {
+        let mut report = scenario.run_with_progress(|now, limit| {
             progress.show(now.as_secs_f64() as u64, limit.as_secs_f64() as u64);
             if interrupted.load(Ordering::Relaxed) {
                 ControlFlow::Break(())
@@ -97,7 +90,7 @@ impl Run {
             }
         })?;
         drop(progress);
-        self.output.print(|| report.to_text(), || report.to_json())?;
-        Ok(report.verdict())
+        self.judging.judge(&mut report, acceptance);
+        self.judging.publish(&report)
     }
 }

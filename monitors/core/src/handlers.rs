@@ -126,6 +126,12 @@ impl<M: Monitor> Handlers<M> {
         });
     }
 
+    /// Calls `handler` once, when the first instant has settled.
+    pub fn start(&mut self, handler: impl FnOnce(&mut M, &mut Context<'_, M>) + 'static) {
+        let mut handler = Some(handler);
+        self.settled(move |me, cx| handler.take().into_iter().for_each(|handler| handler(me, cx)));
+    }
+
     /// Calls `handler` when the run is over: the place to judge obligations that are still open.
     pub fn end(&mut self, mut handler: impl FnMut(&mut M, &mut Context<'_, M>) + 'static) {
         let index = self.add(move |me, _, _, cx| handler(me, cx));

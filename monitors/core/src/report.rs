@@ -58,6 +58,26 @@ impl Report {
         self.monitors.iter().map(|monitor| monitor.warnings).sum()
     }
 
+    /// Each monitor and failure that makes the verdict violated, the earliest first: its name or
+    /// kind, when it first found fault (for ever, for a monitor that failed), and what it said.
+    pub fn violations(&self) -> Vec<(&str, Time, &str)> {
+        let violated =
+            self.monitors.iter().filter(|monitor| monitor.verdict() == Verdict::Violated);
+        let of_monitors =
+            violated.map(|monitor| match (monitor.findings.first(), &monitor.failure) {
+                (Some(first), None) => (monitor.name.as_str(), first.time, first.message.as_str()),
+                (_, failure) => {
+                    (monitor.name.as_str(), Time::FOREVER, failure.as_deref().unwrap_or_default())
+                }
+            });
+        let of_source = self.failures.iter().map(|Failure { kind, finding }| {
+            (kind.as_str(), finding.time, finding.message.as_str())
+        });
+        let mut all: Vec<_> = of_monitors.chain(of_source).collect();
+        all.sort_by_key(|violation| violation.1);
+        all
+    }
+
     /// The report of the monitor of that name, in any letter case.
     pub fn monitor(&self, name: &str) -> Option<&MonitorReport> {
         self.monitors.iter().find(|monitor| monitor.name.eq_ignore_ascii_case(name))

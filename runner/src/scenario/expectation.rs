@@ -1,6 +1,9 @@
 use serde::{Deserialize, Serialize};
 use simwatch_monitors::{Failure, Finding, Report, SummaryValue};
 
+/// How the kind of an unmet expectation's failure starts.
+pub(crate) const EXPECTATION: &str = "expected ";
+
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) enum Bound {
     Below(f64),
@@ -31,6 +34,6 @@ impl Expectation {
         };
         let message = format!("{} is {value}, and should be {relation} {limit}", self.metric);
         let finding = Finding::new(report.run?.simulated, message);
-        (!is_met).then(|| Failure { kind: format!("expected {}", self.metric), finding })
+        (!is_met).then(|| Failure { kind: format!("{EXPECTATION}{}", self.metric), finding })
     }
 }

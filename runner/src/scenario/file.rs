@@ -46,6 +46,7 @@ impl Scenario {
 
         let mut scenario =
             Self::new(registry, source.name().to_owned(), model, model.configure(&fields)?)?;
+        scenario.files = fields.files.take();
         scenario.options.seed = fields.parse_or("seed", scenario.options.seed)?;
         if let Some(monitors) = fields.get("monitors") {
             scenario.read_monitors(monitors)?;

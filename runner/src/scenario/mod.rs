@@ -1,13 +1,19 @@
+mod cases;
 mod expectation;
 mod file;
 
-use std::{ops::ControlFlow, path::Path, sync::Arc};
+use std::{
+    ops::ControlFlow,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use simwatch_diagnostics::{Diagnostic, Source, suggest};
 use simwatch_kernel::{Fault, RunOptions, Simulation, Swap};
 use simwatch_monitors::{AnyMonitor, Monitor, Report};
 use simwatch_payloads::Time;
 
+pub(crate) use self::expectation::EXPECTATION;
 use self::expectation::Expectation;
 use crate::{
     Configuration, Model, Registry, Ron,
@@ -29,6 +35,7 @@ struct ChosenMonitor {
 #[derive(Clone)]
 pub struct Scenario {
     name: String,
+    files: Vec<PathBuf>,
     registry: Arc<Registry>,
     model: Arc<dyn Model>,
     configuration: Arc<dyn Configuration>,
@@ -82,6 +89,7 @@ impl Scenario {
                 Self::from_source(registry, &source, path.parent().unwrap_or(Path::new("")))?
             }
         };
+        scenario.files.extend([path].into_iter().chain(companion).map(Path::to_owned));
         scenario.arguments = Some(vec![path.display().to_string()]);
         if let Some(companion) = companion {
             scenario.note_arguments(&["--cf", &companion.display().to_string()]);
@@ -105,6 +113,7 @@ impl Scenario {
         });
         Ok(Self {
             name,
+            files: Vec::new(),
             registry: registry.clone(),
             model: model.clone(),
             monitors: monitors.collect(),
@@ -121,6 +130,11 @@ impl Scenario {
     /// The file that it came from.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The files that it was read from.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
     }
 
     /// The model that it runs.
@@ -213,6 +227,7 @@ impl Scenario {
                 trial.inject(&fault).map(|()| faults.push(fault))
             })?;
         }
+        self.files.push(path.to_owned());
         self.note_arguments(&["--faults", &path.display().to_string()]);
         Ok(self)
     }
@@ -282,8 +297,10 @@ impl Scenario {
         let (path, flags) = self.arguments.as_ref()?.split_first()?;
         let path = if path.starts_with('-') { &format!("./{path}") } else { path };
         let seed = self.options.seed.to_string();
-        let start = [self.registry.program.as_str(), "run", path, "--seed", &seed];
-        shlex::try_join(start.into_iter().chain(flags.iter().map(String::as_str))).ok()
+        let start = ["run", path, "--seed", &seed];
+        let arguments =
+            shlex::try_join(start.into_iter().chain(flags.iter().map(String::as_str))).ok()?;
+        Some(format!("{} {arguments}", self.registry.program))
     }
 }
 

@@ -121,6 +121,11 @@ impl TryFrom<BuildingFields> for Building {
 }
 
 impl Building {
+    /// That many floors with a front landing each; but eight floors are the standard building.
+    pub fn with_floors(floors: u32) -> Result<Self, String> {
+        BuildingFields { floors: Some(floors), landings: None, floor_height: None }.try_into()
+    }
+
     /// The top floor.
     pub fn floors(&self) -> Floor {
         self.landings.len() as Floor

@@ -20,13 +20,22 @@ pub trait Controller: 'static {
     /// Called at once for each change of a payload that the part [listens](crate::Part::listens) to.
     fn changed(&mut self, _delivery: &Delivery<'_>, _io: &mut Io<'_>) {}
 
-    /// The name of the current state, for script tests to assert on.
-    fn state(&self) -> Option<&str> {
+    /// The current state, for script tests to assert on.
+    fn state(&self) -> Option<State> {
         None
     }
 
     /// Called when the run is over, to add metrics and failures to the report.
     fn finish(&mut self, _ending: &mut Ending<'_>) {}
+}
+
+/// Which state a controller is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct State {
+    /// The current state's name.
+    pub name: &'static str,
+    /// The names of all its states, so that a test which misspells one cannot pass.
+    pub all: &'static [&'static str],
 }
 
 /// A payload's new value.

@@ -1,6 +1,6 @@
 use std::{any::Any, fmt, sync::Arc};
 
-use crate::Controller;
+use crate::{Controller, Delivery, Ending, Io, State};
 
 /// A job in a model that users may give to a controller of their own.
 ///
@@ -12,42 +12,80 @@ pub trait Role: 'static {
 
 type Rebuild = dyn Fn(&dyn Any, Box<dyn Controller>) -> Box<dyn Controller> + Send + Sync;
 
-/// Replaces or wraps every controller that has a certain [`Role`].
+/// Replaces or tampers with every controller that has a certain [`Role`].
 #[derive(Clone)]
-pub struct Swap {
-    role: &'static str,
-    rebuild: Arc<Rebuild>,
-}
+pub struct Swap(pub(crate) Vec<(&'static str, Arc<Rebuild>)>);
 
 impl Swap {
     /// Puts what `make` returns in place of each controller of role `R`.
     pub fn replace<R: Role, C: Controller>(make: impl Fn(&R) -> C + Send + Sync + 'static) -> Self {
-        Self::wrap(move |place, _| make(place))
+        Self::rebuild(move |place, _| Box::new(make(place)))
     }
 
-    /// Hands each controller of role `R` to `make`, and runs the result in its place.
-    pub fn wrap<R: Role, C: Controller>(
-        make: impl Fn(&R, Box<dyn Controller>) -> C + Send + Sync + 'static,
+    /// Calls `step` in place of each step of the controllers of role `R`, to seed a defect.
+    ///
+    /// It gets the place and the sound controller, and typically calls [`Io::misread`], then that
+    /// controller's `step`, then [`Io::rewrite_sent`]. If it depends on the time, it must end with
+    /// [`Io::stay_awake`].
+    pub fn tamper<R: Role + Clone>(
+        step: impl Fn(&R, &mut dyn Controller, &mut Io<'_>) + Clone + Send + Sync + 'static,
+    ) -> Self {
+        Self::rebuild(move |place: &R, inner| {
+            let (place, step) = (place.clone(), step.clone());
+            around_step(inner, move |inner, io| step(&place, inner, io))
+        })
+    }
+
+    /// Both swaps, for a change that spans two roles.
+    #[must_use]
+    pub fn and(mut self, other: Self) -> Self {
+        self.0.extend(other.0);
+        self
+    }
+
+    fn rebuild<R: Role>(
+        make: impl Fn(&R, Box<dyn Controller>) -> Box<dyn Controller> + Send + Sync + 'static,
     ) -> Self {
         let rebuild = move |place: &dyn Any, inner| match place.downcast_ref() {
-            Some(place) => Box::new(make(place, inner)),
+            Some(place) => make(place, inner),
             None => inner,
         };
-        Self { role: R::NAME, rebuild: Arc::new(rebuild) }
-    }
-
-    /// The name of the role.
-    pub fn role(&self) -> &'static str {
-        self.role
-    }
-
-    pub(crate) fn apply(&self, place: &dyn Any, inner: Box<dyn Controller>) -> Box<dyn Controller> {
-        (self.rebuild)(place, inner)
+        Self(vec![(R::NAME, Arc::new(rebuild))])
     }
 }
 
 impl fmt::Debug for Swap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Swap({})", self.role)
+        f.debug_list().entries(self.0.iter().map(|swap| swap.0)).finish()
     }
+}
+
+/// The same controller, but for its step.
+fn around_step(
+    inner: Box<dyn Controller>,
+    step: impl Fn(&mut dyn Controller, &mut Io<'_>) + 'static,
+) -> Box<dyn Controller> {
+    struct Wrapped<F>(Box<dyn Controller>, F);
+
+    impl<F: Fn(&mut dyn Controller, &mut Io<'_>) + 'static> Controller for Wrapped<F> {
+        fn step(&mut self, io: &mut Io<'_>) {
+            self.1(&mut *self.0, io);
+        }
+        fn start(&mut self, io: &mut Io<'_>) {
+            self.0.start(io);
+        }
+        fn timer(&mut self, token: u64, io: &mut Io<'_>) {
+            self.0.timer(token, io);
+        }
+        fn changed(&mut self, delivery: &Delivery<'_>, io: &mut Io<'_>) {
+            self.0.changed(delivery, io);
+        }
+        fn state(&self) -> Option<State> {
+            self.0.state()
+        }
+        fn finish(&mut self, ending: &mut Ending<'_>) {
+            self.0.finish(ending);
+        }
+    }
+    Box::new(Wrapped(inner, step))
 }

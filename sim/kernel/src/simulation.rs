@@ -8,7 +8,7 @@ use simwatch_monitors::{AnyMonitor, Host, HostOptions, Report, RunFacts, Summary
 use simwatch_payloads::{Channel, Time, Words};
 
 use crate::{
-    Controller, Delivery, EndReason, Ending, Fault, Io, Random, Wiring,
+    Controller, Delivery, EndReason, Ending, Fault, Io, Random, StateProbe, Wiring,
     bus::{Bus, BusEvent},
     faults::{Injector, SenderFaults},
     io::{Halt, Surroundings},
@@ -55,6 +55,7 @@ pub struct Simulation {
     around: Surroundings,
     parts: Vec<Part>,
     controllers: Vec<Box<dyn Controller>>,
+    probes: Vec<(PartId, StateProbe)>,
     bus: Bus,
     sender_faults: SenderFaults,
     host: Host,
@@ -76,7 +77,8 @@ impl Simulation {
         options: &RunOptions,
     ) -> Result<Self, Diagnostic> {
         check_wiring(&wiring)?;
-        let Wiring { parts, controllers, bit_rate, time_limit, .. } = wiring;
+        let Wiring { parts, controllers, probes, bit_rate, time_limit, monitors: own, .. } = wiring;
+        let monitors = own.into_iter().chain(monitors).collect();
         let network = Network::new(&parts)?;
         let host = Host::new(network.catalog.clone(), monitors, &options.monitors)?;
         let is_observed = |channel| options.plain || host.wants_repeats(channel);
@@ -107,6 +109,7 @@ impl Simulation {
             },
             parts,
             controllers,
+            probes,
             sender_faults: SenderFaults::default(),
             host,
             next_repeat: repeats.iter().map(|repeats| repeats.next).min().unwrap_or(Time::FOREVER),
@@ -159,6 +162,7 @@ impl Simulation {
     fn run_instants(&mut self, progress: &mut dyn FnMut(Time) -> ControlFlow<()>) -> Halt {
         let halt = |reason| Halt { reason, failure: None };
         self.start();
+        self.update_probes();
         let mut due = Time::ZERO;
         for instants in (0..PROGRESS_INTERVAL).cycle() {
             match self.bus.run_until(due) {
@@ -171,6 +175,7 @@ impl Simulation {
             if due <= now {
                 self.run_rounds();
                 self.repeat_wires();
+                self.update_probes();
             }
             self.host.settle();
             if let Some(halt) = self.around.halt.take() {
@@ -374,6 +379,10 @@ impl Simulation {
             }
             self.next_repeat = self.next_repeat.min(repeats.next);
         }
+    }
+
+    fn update_probes(&self) {
+        self.probes.iter().for_each(|(part, probe)| probe.set(self.controllers[*part].state()));
     }
 
     fn fail_as_looping(&mut self, how: &str) {

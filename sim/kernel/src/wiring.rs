@@ -1,9 +1,10 @@
 use std::any::Any;
 
 use simwatch_diagnostics::{Diagnostic, suggest};
+use simwatch_monitors::AnyMonitor;
 use simwatch_payloads::{CanMessage, Key, Payload, Schema, Time, Words};
 
-use crate::{Controller, Role, Swap};
+use crate::{Controller, Role, StateProbe, Swap};
 
 /// From a packed key and a value, to the frame's data and the value that receivers get.
 pub(crate) type Codec = fn(u64, &Words) -> (u64, Words);
@@ -31,6 +32,8 @@ pub struct Part {
     pub(crate) outputs: Vec<Output>,
     pub(crate) wires_read: Vec<(&'static Schema, u64)>,
     pub(crate) reads_all_wires: bool,
+    /// Whether its timers come before the jittered parts in every round.
+    pub(crate) goes_first: bool,
     pub(crate) listens: Vec<&'static Schema>,
 }
 
@@ -43,6 +46,7 @@ impl Part {
             outputs: Vec::new(),
             wires_read: Vec::new(),
             reads_all_wires: false,
+            goes_first: false,
             listens: Vec::new(),
         }
     }
@@ -104,14 +108,16 @@ pub struct Wiring {
     pub(crate) controllers: Vec<Box<dyn Controller>>,
     pub(crate) bit_rate: u32,
     pub(crate) time_limit: Time,
-    places: Vec<(usize, &'static str, Box<dyn Any>)>,
+    pub(crate) monitors: Vec<AnyMonitor>,
+    pub(crate) probes: Vec<(usize, StateProbe)>,
+    pub(crate) places: Vec<(usize, &'static str, Box<dyn Any>)>,
 }
 
 impl Wiring {
     /// A model that runs until a part ends it, or until `time_limit`. The bus runs at 200 kbit/s.
     pub fn new(time_limit: Time) -> Self {
-        let (parts, controllers, places) = Default::default();
-        Self { parts, controllers, places, bit_rate: 200_000, time_limit }
+        let (parts, controllers, monitors, probes, places) = Default::default();
+        Self { parts, controllers, monitors, probes, places, bit_rate: 200_000, time_limit }
     }
 
     /// Sets the bus's speed in bit/s.
@@ -133,20 +139,29 @@ impl Wiring {
 
     /// Applies a swap to every part of its role. It is an error if the model has none.
     pub fn swap(&mut self, swap: &Swap) -> Result<(), Diagnostic> {
-        struct Vacant;
-        impl Controller for Vacant {}
-
-        let mut roles: Vec<&str> = self.places.iter().map(|place| place.1).collect();
-        roles.dedup();
-        if !roles.contains(&swap.role()) {
-            return Err(Diagnostic::new(format!("this model has no `{}`", swap.role()))
-                .hint(suggest(swap.role(), roles)));
-        }
-        for (index, _, place) in self.places.iter().filter(|place| place.1 == swap.role()) {
-            let inner = std::mem::replace(&mut self.controllers[*index], Box::new(Vacant));
-            self.controllers[*index] = swap.apply(&**place, inner);
+        for (role, rebuild) in &swap.0 {
+            let mut roles: Vec<&str> = self.places.iter().map(|place| place.1).collect();
+            if !roles.contains(role) {
+                roles.sort_unstable();
+                roles.dedup();
+                return Err(Diagnostic::new(format!("this model has no `{role}`"))
+                    .hint(suggest(role, roles)));
+            }
+            for (index, _, place) in self.places.iter().filter(|place| place.1 == *role) {
+                // A part that was cut out for a script test stays out.
+                if self.parts[*index].outputs.is_empty() {
+                    continue;
+                }
+                let inner = std::mem::replace(&mut self.controllers[*index], Box::new(Vacant));
+                self.controllers[*index] = rebuild(&**place, inner);
+            }
         }
         Ok(())
+    }
+
+    /// Adds a monitor that belongs to the model, and runs whatever others are chosen.
+    pub fn add_monitor(&mut self, monitor: AnyMonitor) {
+        self.monitors.push(monitor);
     }
 
     /// Each payload type that the parts send, once.
@@ -158,3 +173,8 @@ impl Wiring {
         catalog.schemas()
     }
 }
+
+/// What stands in a controller's place while it is being moved, or once it is cut out.
+pub(crate) struct Vacant;
+
+impl Controller for Vacant {}

@@ -1,6 +1,6 @@
 //! The hall and car buttons: each latches a press until a door opens for it.
 
-use simwatch_kernel::{Controller, Io};
+use simwatch_kernel::{Controller, Io, State};
 use simwatch_payloads::{Can, elevator::*};
 
 use super::is_closed;
@@ -10,8 +10,9 @@ fn is_open_at(io: &mut Io<'_>, landing: Landing) -> bool {
     io.read::<Can<AtFloor>>(landing).value && !is_closed(io, landing.1)
 }
 
-fn state_name(is_called: bool) -> Option<&'static str> {
-    Some(if is_called { "CALLED" } else { "IDLE" })
+fn state_of(is_called: bool) -> Option<State> {
+    let all = &["IDLE", "CALLED"];
+    Some(State { name: all[usize::from(is_called)], all })
 }
 
 pub(super) struct HallButton {
@@ -40,8 +41,8 @@ impl Controller for HallButton {
         io.sleep();
     }
 
-    fn state(&self) -> Option<&str> {
-        state_name(self.is_called)
+    fn state(&self) -> Option<State> {
+        state_of(self.is_called)
     }
 }
 
@@ -66,7 +67,7 @@ impl Controller for CarButton {
         io.sleep();
     }
 
-    fn state(&self) -> Option<&str> {
-        state_name(self.is_called)
+    fn state(&self) -> Option<State> {
+        state_of(self.is_called)
     }
 }

@@ -179,13 +179,17 @@ impl Controller for Dispatcher {
         }
     }
 
-    fn state(&self) -> Option<&str> {
-        Some(match self.state {
+    fn state(&self) -> Option<simwatch_kernel::State> {
+        let name = match self.state {
             State::Resting { .. } => "RESTING",
             State::Travelling => "TRAVELLING",
             State::Committed => "COMMITTED",
             State::Opening => "OPENING",
             State::Serving => "SERVING",
+        };
+        Some(simwatch_kernel::State {
+            name,
+            all: &["RESTING", "TRAVELLING", "COMMITTED", "OPENING", "SERVING"],
         })
     }
 }

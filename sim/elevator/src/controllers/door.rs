@@ -107,13 +107,17 @@ impl Controller for Door {
         }
     }
 
-    fn state(&self) -> Option<&str> {
-        Some(match self.state {
+    fn state(&self) -> Option<simwatch_kernel::State> {
+        let name = match self.state {
             State::Closed => "CLOSED",
             State::Opening => "OPENING",
             State::Open { .. } => "OPEN",
             State::Closing => "CLOSING",
             State::Nudging => "NUDGING",
+        };
+        Some(simwatch_kernel::State {
+            name,
+            all: &["CLOSED", "OPENING", "OPEN", "CLOSING", "NUDGING"],
         })
     }
 }

@@ -130,13 +130,17 @@ impl Controller for Driver {
         }
     }
 
-    fn state(&self) -> Option<&str> {
-        Some(match self.state {
+    fn state(&self) -> Option<simwatch_kernel::State> {
+        let name = match self.state {
             State::Stopped => "STOPPED",
             State::Starting => "STARTING",
             State::Fast => "FAST",
             State::Braking { .. } => "BRAKING",
             State::Leveling => "LEVELING",
+        };
+        Some(simwatch_kernel::State {
+            name,
+            all: &["STOPPED", "STARTING", "FAST", "BRAKING", "LEVELING"],
         })
     }
 }

@@ -1,4 +1,4 @@
-use simwatch_kernel::{Controller, Io};
+use simwatch_kernel::{Controller, Io, State};
 use simwatch_payloads::elevator::*;
 
 use crate::roles;
@@ -21,7 +21,7 @@ impl Controller for Indicator {
         io.sleep();
     }
 
-    fn state(&self) -> Option<&str> {
-        Some("SHOWING")
+    fn state(&self) -> Option<State> {
+        Some(State { name: "SHOWING", all: &["SHOWING"] })
     }
 }

@@ -42,11 +42,12 @@ impl Controller for Lantern {
         }
     }
 
-    fn state(&self) -> Option<&str> {
-        Some(match self.state {
+    fn state(&self) -> Option<simwatch_kernel::State> {
+        let name = match self.state {
             State::Dark => "DARK",
             State::Lit => "LIT",
             State::Lingering { .. } => "LINGERING",
-        })
+        };
+        Some(simwatch_kernel::State { name, all: &["DARK", "LIT", "LINGERING"] })
     }
 }

@@ -18,6 +18,7 @@ const MAX_RECORDS: usize = 1_000_000;
 pub(super) struct Token {
     source: Rc<Source>,
     span: Range<usize>,
+    line: usize,
 }
 
 impl Token {
@@ -27,6 +28,11 @@ impl Token {
 
     pub(super) fn is(&self, keyword: &str) -> bool {
         self.text().eq_ignore_ascii_case(keyword)
+    }
+
+    /// As in `door.mf:12`.
+    pub(super) fn place(&self) -> String {
+        format!("{}:{}", self.source.name(), self.line)
     }
 
     /// Points an error at this token.
@@ -74,6 +80,11 @@ impl Token {
     }
 }
 
+/// The tokens' texts, with a space between each two.
+pub(super) fn joined(tokens: &[Token]) -> String {
+    tokens.iter().map(Token::text).collect::<Vec<_>>().join(" ")
+}
+
 /// Calls `record` with the tokens of each line that has any, following includes.
 pub(super) fn read_records(
     path: &Path,
@@ -94,9 +105,13 @@ impl Reader<'_> {
     fn read(&mut self, path: &Path, source: Source) -> Result<(), Diagnostic> {
         self.open.push((identity(path), source.name().to_owned()));
         let source = Rc::new(source);
-        for line in source.text().split(['\n', '\r']) {
+        let lines = (1..).zip(source.text().lines());
+        for (number, line) in
+            lines.flat_map(|(number, line)| line.split('\r').map(move |part| (number, part)))
+        {
             let line = line.split(';').next().unwrap_or_default();
-            let token = |word| Token { source: source.clone(), span: source.span_of(word) };
+            let token =
+                |word| Token { source: source.clone(), span: source.span_of(word), line: number };
             let tokens: Vec<Token> = words(line).map(token).collect();
             let Some(first) = tokens.first() else { continue };
             self.records += 1;

@@ -1,0 +1,63 @@
+//! A scenario as a [`Subject`]: its items are the model's, and then its faults.
+
+use std::ops::ControlFlow;
+
+use simwatch_diagnostics::Diagnostic;
+use simwatch_monitors::Report;
+use simwatch_report::counted;
+
+use super::Scenario;
+use crate::{Case, Focus, Subject};
+
+impl Scenario {
+    fn split<'a>(&self, case: &'a Case) -> (&'a [usize], &'a [usize]) {
+        case.kept.split_at(case.kept.partition_point(|item| *item < self.configuration.items().1))
+    }
+
+    fn with_case(&self, case: &Case) -> Self {
+        let ((own, faults), first_fault) = (self.split(case), self.configuration.items().1);
+        let configuration = self.configuration.keeping(own, case.at_once, self.options.seed);
+        let configuration = configuration.unwrap_or_else(|| self.configuration.clone());
+        let faults = faults.iter().map(|item| self.faults[item - first_fault].clone()).collect();
+        Self { configuration, faults, arguments: None, ..self.clone() }.seed(case.seed)
+    }
+}
+
+impl Subject for Scenario {
+    fn whole(&self) -> Case {
+        let kept = (0..self.configuration.items().1 + self.faults.len()).collect();
+        Case { kept, at_once: false, seed: self.options.seed }
+    }
+
+    fn is_valid(&self, case: &Case) -> bool {
+        !self.split(case).0.is_empty() || self.configuration.items().1 == 0
+    }
+
+    fn describe(&self, case: &Case) -> String {
+        let (own, faults) = self.split(case);
+        let own = counted(own.len() as u64, self.configuration.items().0);
+        if self.faults.is_empty() {
+            own
+        } else {
+            format!("{own} and {}", counted(faults.len() as u64, "fault"))
+        }
+    }
+
+    fn run_case(
+        &self,
+        case: &Case,
+        focus: Focus<'_>,
+        go_on: &dyn Fn() -> ControlFlow<()>,
+    ) -> Result<Report, Diagnostic> {
+        let mut scenario = self.with_case(case);
+        if let Focus::On(name) = focus {
+            scenario.monitors.retain(|monitor| monitor.name == name);
+            scenario.options.stop_on_warning = true;
+        }
+        scenario.run_with_progress(|_, _| go_on())
+    }
+
+    fn write_case(&self, case: &Case) -> Result<String, Diagnostic> {
+        self.with_case(case).to_ron()
+    }
+}

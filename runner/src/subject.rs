@@ -1,0 +1,47 @@
+use std::ops::ControlFlow;
+
+use simwatch_diagnostics::Diagnostic;
+use simwatch_monitors::Report;
+
+/// One variation on a [`Subject`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Case {
+    /// The removable items that are present, by number, in order.
+    pub kept: Vec<usize>,
+    /// Whether the items all start at time zero, in place of their own times.
+    pub at_once: bool,
+    /// The seed of the run. What the items are like does not depend on it.
+    pub seed: u64,
+}
+
+/// What a run is for, so that it can do less.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Focus<'a> {
+    /// The whole report.
+    Everything,
+    /// Only whether the monitor, or the kind of failure, of this name finds anything.
+    On(&'a str),
+}
+
+/// Something that can be run in many variations. Shrinking and search see models only through this.
+pub trait Subject: Sync {
+    /// The case that is the subject as it stands.
+    fn whole(&self) -> Case;
+
+    /// Whether a case holds enough to be run.
+    fn is_valid(&self, case: &Case) -> bool;
+
+    /// What a case holds, as in `3 passengers and 1 fault`.
+    fn describe(&self, case: &Case) -> String;
+
+    /// Runs a case, asking `go_on` now and then whether to stop early.
+    fn run_case(
+        &self,
+        case: &Case,
+        focus: Focus<'_>,
+        go_on: &dyn Fn() -> ControlFlow<()>,
+    ) -> Result<Report, Diagnostic>;
+
+    /// The text of a scenario file that runs a case.
+    fn write_case(&self, case: &Case) -> Result<String, Diagnostic>;
+}

@@ -1,0 +1,193 @@
+use std::{
+    ops::ControlFlow,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use simwatch_diagnostics::{Diagnostic, Source};
+use simwatch_monitors::Report;
+use simwatch_report::{DefectReport, SuiteReport};
+use walkdir::WalkDir;
+
+use crate::{
+    Acceptance, Jobs, Registry, Ron, Scenario, Shard,
+    scenario::{EXPECTATION, is_ron},
+};
+
+/// Scenarios times seeds.
+#[derive(Default)]
+pub struct Suite {
+    /// What to run.
+    pub scenarios: Vec<Scenario>,
+    /// Run each on seeds 1 to this, where the default is once on its own seed.
+    pub seeds: Option<u64>,
+    /// The share of the runs to do.
+    pub shard: Shard,
+    /// The threads to do them on.
+    pub jobs: Jobs,
+    /// The known warnings.
+    pub acceptance: Acceptance,
+}
+
+impl Suite {
+    /// Loads the named files, and every scenario below the named folders, in order of name.
+    ///
+    /// In a folder, RON lists (faults, accepted warnings) are not scenarios, and nor is a file that
+    /// a RON scenario there takes its traffic from.
+    pub fn load(registry: &Arc<Registry>, paths: &[impl AsRef<Path>]) -> Result<Self, Diagnostic> {
+        Self::load_each(registry, paths, |path| Scenario::load_with(registry, path, None))
+    }
+
+    /// [`load`](Self::load), with your own way to load and adjust each scenario.
+    pub fn load_each(
+        registry: &Registry,
+        paths: &[impl AsRef<Path>],
+        load: impl Fn(&Path) -> Result<Scenario, Diagnostic>,
+    ) -> Result<Self, Diagnostic> {
+        let mut scenarios: Vec<Scenario> = Vec::new();
+        for path in paths.iter().map(AsRef::as_ref) {
+            if !path.is_dir() {
+                scenarios.push(load(path)?);
+                continue;
+            }
+            let (files, first) = (files_below(path)?, scenarios.len());
+            for file in files.iter().filter(|file| is_ron(file)) {
+                let source = Source::read(file)?;
+                if Ron::new(&source).elements().is_err() {
+                    scenarios.push(load(file)?);
+                }
+            }
+            let used = scenarios[first..].iter().flat_map(Scenario::files);
+            let used: Vec<PathBuf> = used.filter_map(|file| file.canonicalize().ok()).collect();
+            for file in files
+                .iter()
+                .filter(|file| registry.models.iter().any(|model| model.is_scenario(file)))
+            {
+                if !file.canonicalize().is_ok_and(|file| used.contains(&file)) {
+                    scenarios.push(load(file)?);
+                }
+            }
+            if scenarios.len() == first {
+                return Err(Diagnostic::new(format!("there is no scenario in `{}`", path.display()))
+                    .hint("scenarios are .ron and .pass files, and .mf files with a .cf file of the same name"));
+            }
+            scenarios[first..].sort_by(|a, b| a.name().cmp(b.name()));
+        }
+        let mut seen = std::collections::BTreeSet::new();
+        scenarios.retain(|scenario| seen.insert(scenario.name().to_owned()));
+        Ok(Self { scenarios, ..Self::default() })
+    }
+
+    /// Runs the suite, telling `progress` how many runs are done and how many there are.
+    pub fn run(&mut self, mut progress: impl FnMut(u64, u64)) -> Result<SuiteReport, Diagnostic> {
+        let mut suite = SuiteReport::default();
+        let planned = self.for_each_run(
+            |_| vec![None],
+            |scenario, _, report| {
+                // The scores of a run that broke down are placeholders, and would swamp a mean.
+                let has_scores =
+                    report.failures.iter().all(|failure| failure.kind.starts_with(EXPECTATION));
+                suite.add(&report, if has_scores { scenario.model().scores() } else { &[] });
+            },
+            &mut progress,
+        )?;
+        suite.planned = planned;
+        suite.notes.extend(self.acceptance.unused());
+        Ok(suite)
+    }
+
+    /// Runs the suite as it is and with each of the registry's defects, to see what catches which.
+    pub fn run_defects(
+        &mut self,
+        registry: &Registry,
+        mut progress: impl FnMut(u64, u64),
+    ) -> Result<DefectReport, Diagnostic> {
+        let (mut table, defects) = (DefectReport::default(), registry.defects());
+        let variants = |scenario: &Scenario| {
+            let own = defects.iter().filter(|defect| defect.model == scenario.model().name());
+            [None].into_iter().chain(own.map(|defect| Some(defect.name.as_str()))).collect()
+        };
+        let planned = self.for_each_run(
+            variants,
+            |_, defect, report| table.add(defect, report),
+            &mut progress,
+        )?;
+        table.planned = planned;
+        table.sound.notes.extend(self.acceptance.unused());
+        Ok(table)
+    }
+
+    /// Runs each case with each of its variants (a defect, or none), and gives how many that is.
+    fn for_each_run<'a>(
+        &mut self,
+        variants: impl Fn(&Scenario) -> Vec<Option<&'a str>>,
+        mut take: impl FnMut(&Scenario, Option<&str>, Report),
+        progress: &mut dyn FnMut(u64, u64),
+    ) -> Result<u64, Diagnostic> {
+        let Self { scenarios, seeds, shard, jobs, acceptance } = self;
+        let (per_scenario, variants): (_, Vec<_>) =
+            (seeds.unwrap_or(1), scenarios.iter().map(variants).collect());
+        let cases_before = |index: usize| shard.share_of(per_scenario.saturating_mul(index as u64));
+        let shares = variants.iter().enumerate().map(|(i, own)| {
+            (cases_before(i + 1) - cases_before(i)).saturating_mul(own.len() as u64)
+        });
+        let planned = shares.fold(0, u64::saturating_add);
+
+        let cases = (0..scenarios.len())
+            .flat_map(|index| (1..=per_scenario).map(move |seed| (index, seed)));
+        let runs = shard.select(cases).flat_map(|(index, seed)| {
+            variants[index].iter().map(move |defect| (index, seed, *defect))
+        });
+        let (mut done, mut outcome) = (0, Ok(planned));
+        jobs.run(
+            runs,
+            |(index, seed, defect): (usize, u64, Option<&str>), go_on| {
+                let mut scenario = scenarios[index].clone();
+                if seeds.is_some() {
+                    scenario = scenario.seed(seed);
+                }
+                let scenario = defect.into_iter().try_fold(scenario, Scenario::defect)?;
+                Ok((index, defect, scenario.run_with_progress(|_, _| go_on())?))
+            },
+            |result| {
+                match result {
+                    Ok((_, _, report)) if report.cut_short.is_some() && jobs.is_interrupted() => {
+                        return ControlFlow::Break(());
+                    }
+                    Ok((index, defect, mut report)) => {
+                        if defect.is_none() {
+                            acceptance.apply(&mut report);
+                        }
+                        take(&scenarios[index], defect, report);
+                    }
+                    Err(error) => {
+                        outcome = Err(error);
+                        return ControlFlow::Break(());
+                    }
+                }
+                done += 1;
+                progress(done, planned);
+                ControlFlow::Continue(())
+            },
+        );
+        outcome
+    }
+}
+
+/// Hidden folders and cargo's `target` hold nobody's scenarios.
+fn files_below(folder: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+    let is_searched = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        entry.depth() == 0 || !(name.starts_with('.') || name == "target")
+    };
+    let entries = WalkDir::new(folder)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_searched);
+    let paths = entries.map(|entry| entry.map(walkdir::DirEntry::into_path));
+    let paths: Vec<PathBuf> = paths
+        .collect::<Result<_, _>>()
+        .map_err(|error| Diagnostic::io("read", folder, &error.into()))?;
+    Ok(paths.into_iter().filter(|path| path.is_file()).collect())
+}

@@ -1,0 +1,187 @@
+use std::{
+    ops::ControlFlow,
+    time::{Duration, Instant},
+};
+
+use simwatch_diagnostics::{Diagnostic, suggest};
+use simwatch_kernel::Random;
+use simwatch_monitors::Report;
+use simwatch_runner::{Case, Focus, Jobs, Subject};
+
+/// How long random tries go on with no gain, in items run. A run's cost is close to its items.
+const PATIENCE: usize = 30_000;
+
+/// Cuts a failing case down to few items that fail in the same way.
+///
+/// Delta debugging comes first. A failure that hangs on a coincidence of timing soon stalls it,
+/// since any removal moves everything after. Random removals with other seeds, and with the items
+/// all at once, then look for the same coincidence in a smaller case.
+#[derive(Clone, Debug)]
+pub struct Shrink {
+    /// The monitor or kind of failure to keep. The default is whichever comes first in the run.
+    pub failure: Option<String>,
+    /// When to settle for the best so far. Until then the result is the same on any machine.
+    pub time_limit: Duration,
+    /// The threads to use.
+    pub jobs: Jobs,
+}
+
+impl Default for Shrink {
+    fn default() -> Self {
+        Self { failure: None, time_limit: Duration::from_secs(25), jobs: Jobs::default() }
+    }
+}
+
+/// The outcome of shrinking.
+#[derive(Clone, Debug)]
+pub struct Shrunk {
+    /// The monitor or kind of failure that was kept.
+    pub failure: String,
+    /// The smallest case found.
+    pub case: Case,
+    /// That case's full report.
+    pub report: Report,
+    /// How many cases were judged.
+    pub runs: u64,
+    /// False if time ran out or it was interrupted, so that a smaller case may be within reach.
+    pub is_complete: bool,
+}
+
+impl Shrink {
+    /// Shrinks the subject as it stands, telling `progress` of each smaller case. Gives `None` if
+    /// it does not fail.
+    pub fn run(
+        &self,
+        subject: &dyn Subject,
+        mut progress: impl FnMut(&Case),
+    ) -> Result<Option<Shrunk>, Diagnostic> {
+        let (started, best) = (Instant::now(), subject.whole());
+        let run_whole =
+            |case: &Case| subject.run_case(case, Focus::Everything, &|| ControlFlow::Continue(()));
+        let report = run_whole(&best)?;
+        let violations = report.violations();
+        let names = || violations.iter().map(|violation| violation.0);
+        let failure = match (&self.failure, names().next()) {
+            (_, None) => return Ok(None),
+            (None, Some(first)) => first,
+            (Some(wanted), _) => {
+                names().find(|name| name.eq_ignore_ascii_case(wanted)).ok_or_else(|| {
+                    Diagnostic::new(format!("this run has no failure `{wanted}`"))
+                        .hint(suggest(wanted, names()))
+                })?
+            }
+        };
+        let mut search = Search {
+            shrink: self,
+            subject,
+            failure,
+            started,
+            best,
+            runs: 1,
+            progress: &mut progress,
+        };
+        let mut random = Random::new(search.best.seed, "shrink");
+        search.remove_chunks()?;
+        while search.try_at_random(&mut random)? {}
+        search.remove_chunks()?;
+
+        let is_complete = !search.must_stop();
+        let Search { best: case, runs, .. } = search;
+        Ok(Some(Shrunk {
+            failure: failure.to_owned(),
+            report: run_whole(&case)?,
+            case,
+            runs,
+            is_complete,
+        }))
+    }
+}
+
+struct Search<'a> {
+    shrink: &'a Shrink,
+    subject: &'a dyn Subject,
+    failure: &'a str,
+    started: Instant,
+    best: Case,
+    runs: u64,
+    progress: &'a mut dyn FnMut(&Case),
+}
+
+impl Search<'_> {
+    /// Delta debugging: drops ever smaller runs of items, until no single one can go.
+    fn remove_chunks(&mut self) -> Result<(), Diagnostic> {
+        let mut size = self.best.kept.len().div_ceil(2);
+        while size > 0 {
+            let best = self.best.clone();
+            // Late items cannot have caused an early failure, so they are tried first.
+            let candidates = (0..best.kept.len()).step_by(size).rev().map(|start| {
+                let mut case = best.clone();
+                case.kept.drain(start..best.kept.len().min(start + size));
+                case
+            });
+            let gained =
+                self.adopt_first_failing(candidates.take(PATIENCE / best.kept.len().max(1) + 2))?;
+            size = if gained { size.min(self.best.kept.len().div_ceil(2)) } else { size / 2 };
+        }
+        Ok(())
+    }
+
+    fn try_at_random(&mut self, random: &mut Random) -> Result<bool, Diagnostic> {
+        let (best, count) = (self.best.clone(), self.best.kept.len());
+        // Threads draw candidates ahead of need, which must not move the next round's stream.
+        let round = random.fork(0);
+        random.bits();
+        let candidates =
+            (0..(PATIENCE / (count + 2)) as u64).take_while(|_| count > 1).map(|index| {
+                let (mut case, mut random) = (best.clone(), round.fork(index));
+                for _ in 0..=random.below(count.div_ceil(3)) {
+                    case.kept.remove(random.below(case.kept.len()));
+                }
+                Case {
+                    at_once: random.below(2) == 0,
+                    seed: 1 + random.below(1_000_000) as u64,
+                    ..case
+                }
+            });
+        self.adopt_first_failing(candidates)
+    }
+
+    /// Makes the first candidate that still fails the best, and says whether there was one.
+    fn adopt_first_failing(
+        &mut self,
+        candidates: impl Iterator<Item = Case>,
+    ) -> Result<bool, Diagnostic> {
+        let (subject, failure, deadline) =
+            (self.subject, self.failure, (self.started, self.shrink.time_limit));
+        let is_late = move || deadline.0.elapsed() > deadline.1;
+        let mut found = Ok(None);
+        self.shrink.jobs.run(
+            candidates.filter(|case| subject.is_valid(case)).take_while(|_| !is_late()),
+            |case, go_on| {
+                let go_on = || if is_late() { ControlFlow::Break(()) } else { go_on() };
+                let report = subject.run_case(&case, Focus::On(failure), &go_on)?;
+                Ok(report
+                    .violations()
+                    .iter()
+                    .any(|violation| violation.0 == failure)
+                    .then_some(case))
+            },
+            |result| {
+                (self.runs, found) = (self.runs + 1, result);
+                if matches!(found, Ok(None)) {
+                    ControlFlow::Continue(())
+                } else {
+                    ControlFlow::Break(())
+                }
+            },
+        );
+        let Some(case) = found? else { return Ok(false) };
+        (self.progress)(&case);
+        self.best = case;
+        Ok(true)
+    }
+
+    fn must_stop(&self) -> bool {
+        self.started.elapsed() > self.shrink.time_limit || self.shrink.jobs.is_interrupted()
+    }
+}

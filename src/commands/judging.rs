@@ -1,0 +1,72 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use simwatch_diagnostics::{Diagnostic, write_whole};
+use simwatch_monitors::{Failure, Finding, Report, Verdict};
+use simwatch_report::Render;
+use simwatch_runner::Acceptance;
+
+use super::output::Output;
+
+/// The flags of every command that gives a verdict.
+#[derive(Args)]
+#[command(next_help_heading = "Verdict and reports")]
+pub(super) struct Judging {
+    /// Let the known warnings in this RON list pass
+    #[arg(long, value_name = "FILE")]
+    accept: Option<PathBuf>,
+
+    /// Fail if some requirement is never put to the test
+    #[arg(long)]
+    pub(super) require_exercised: bool,
+
+    /// Also write JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub(super) output: Output,
+}
+
+impl Judging {
+    /// To be called before the work, so that a bad file is found at once.
+    pub(super) fn acceptance(&self) -> Result<Acceptance, Diagnostic> {
+        self.accept.as_deref().map_or(Ok(Acceptance::default()), Acceptance::read)
+    }
+
+    /// The files that will be written.
+    pub(super) fn outputs(&self) -> impl Iterator<Item = &PathBuf> {
+        self.junit.iter()
+    }
+
+    /// Refuses to write a report over one of the command's own inputs.
+    pub(super) fn protect<'a>(
+        &'a self,
+        inputs: impl IntoIterator<Item = &'a PathBuf>,
+    ) -> Result<(), Diagnostic> {
+        super::output::protect(inputs.into_iter().chain(&self.accept), self.outputs())
+    }
+
+    /// Applies these flags to the report of a single run or log.
+    pub(super) fn judge(&self, report: &mut Report, mut acceptance: Acceptance) {
+        acceptance.apply(report);
+        report.notes.extend(acceptance.unused());
+        let idle: Vec<&str> =
+            report.monitors.iter().filter(|m| !m.is_exercised()).map(|m| m.name.as_str()).collect();
+        if self.require_exercised && !idle.is_empty() && report.cut_short.is_none() {
+            let time = report.run.map(|run| run.simulated).unwrap_or_default();
+            let finding = Finding::new(time, format!("never put to the test: {}", idle.join(", ")));
+            report.failures.push(Failure { kind: "not exercised".into(), finding });
+            report.reproduce.iter_mut().for_each(|command| *command += " --require-exercised");
+        }
+    }
+
+    /// Prints the report, writes the files that were asked for, and gives the verdict.
+    pub(super) fn publish(&self, report: &impl Render) -> Result<Verdict, Diagnostic> {
+        self.output.print(|| report.to_text(), || report.to_json())?;
+        if let Some(path) = &self.junit {
+            write_whole(path, report.to_junit().as_bytes())?;
+        }
+        Ok(report.overall())
+    }
+}
