@@ -30,7 +30,10 @@ payload! {
     pub struct CarWeightAlarm as "car_weight_alarm" { ringing: bool }
 
     /// The emergency brake has tripped, which ends the run.
-    pub struct EmergencyBrake as "emergency_brake" { braking: bool, rule: BrakeRule }
+    pub struct EmergencyBrake as "emergency_brake" { braking: bool }
+
+    /// Why the emergency brake tripped. Controllers cannot read it.
+    pub struct BrakeTrip as "brake_trip" { rule: BrakeRule }
 
     /// The command to a door leaf's motor.
     pub struct DoorMotor as "door_motor" [hallway: Hallway, side: Side] { command: DoorCommand }

@@ -14,6 +14,7 @@ pub(crate) fn add_to(wiring: &mut Wiring, setup: &Arc<Setup>) {
     part.wire(released, None)
         .mailbox(Can(released), setup.periods.emergency_brake)
         .reads_all_wires();
+    part.events::<BrakeTrip>(());
     part.listens::<DriveSpeed>().listens::<Drive>().listens::<CarWeight>().listens::<AtFloor>();
     part.listens::<HoistwayLimit>().listens::<DoorClosed>();
     part.listens::<DoorMotor>().listens::<DoorReversal>();
@@ -109,7 +110,8 @@ impl Brake {
             BrakeRule::MovingOverweight => &[CarWeight::SCHEMA, DoorClosed::SCHEMA],
             _ => &[DriveSpeed::SCHEMA, CarPosition::SCHEMA],
         };
-        plant::report(io, EmergencyBrake { braking: true, rule });
+        io.send(BrakeTrip { rule });
+        plant::report(io, EmergencyBrake { braking: true });
         let evidence = [particular, &[Drive::SCHEMA, DesiredFloor::SCHEMA]].concat();
         io.fail(
             &format!("brake rule {}", rule as u8),

@@ -2,22 +2,14 @@
 
 use std::{cmp::Ordering, fmt, sync::Arc};
 
-use simwatch_kernel::{Controller, Ending, Io, State, StateProbe, Wiring};
+use simwatch_kernel::{Controller, Ending, Injection, Part, State, StateProbe, Wiring};
 use simwatch_monitors::{AnyMonitor, Context, Handlers, Monitor, Requirement, Summary};
-use simwatch_payloads::{FieldKind, Schema, Time, Words};
+use simwatch_payloads::{FieldKind, Schema, Time};
 
 use crate::{Setup, wire};
 
 /// How the value found may compare with the one written, for an assertion to hold.
 pub(crate) type Operator = &'static [Ordering];
-
-#[derive(Clone, Copy)]
-pub(crate) struct Injection {
-    pub(crate) time: Time,
-    pub(crate) schema: &'static Schema,
-    pub(crate) instance: u64,
-    pub(crate) words: Words,
-}
 
 pub(crate) struct Assertion {
     pub(crate) time: Time,
@@ -41,6 +33,8 @@ pub struct Script {
     pub(crate) assertions: Vec<Assertion>,
     /// The injections that cannot be made, each with its place and the reason.
     pub(crate) unknown: Vec<String>,
+    /// The injections that override a controller under test, each with its place.
+    pub(crate) overrides: Vec<String>,
     pub(crate) end: Time,
 }
 
@@ -48,7 +42,8 @@ impl Script {
     /// The controllers, joined to the script, with a monitor named `assertions`.
     pub fn wiring(self: &Arc<Self>) -> Wiring {
         let mut wiring = wire(&self.setup, Vec::new());
-        let probes = wiring.isolate(&self.controllers, Injector(self.clone()), self.end);
+        let probes = wiring.isolate(&self.controllers, &self.injections, self.end);
+        wiring.add(Part::new("script"), Omissions(self.clone()));
         wiring.add_monitor(AnyMonitor::new(Assertions {
             script: self.clone(),
             probes,
@@ -59,20 +54,10 @@ impl Script {
     }
 }
 
-struct Injector(Arc<Script>);
+/// A test that could not set its inputs up proves nothing, so it fails.
+struct Omissions(Arc<Script>);
 
-impl Controller for Injector {
-    fn start(&mut self, io: &mut Io<'_>) {
-        (0..)
-            .zip(&self.0.injections)
-            .for_each(|(token, injection)| io.start_timer(token, injection.time));
-    }
-
-    fn timer(&mut self, token: u64, io: &mut Io<'_>) {
-        let Injection { schema, instance, words, .. } = self.0.injections[token as usize];
-        io.send_words(schema, instance, words);
-    }
-
+impl Controller for Omissions {
     fn finish(&mut self, ending: &mut Ending<'_>) {
         self.0.unknown.iter().for_each(|why| ending.fail("not injected", why.clone(), &[]));
     }
@@ -149,6 +134,7 @@ impl Monitor for Assertions {
             *(if holds { &mut me.passed } else { &mut me.failed }) += 1;
         });
         on.start(move |me, cx| {
+            me.script.overrides.iter().for_each(|text| cx.message(text));
             (0..)
                 .zip(&me.script.assertions)
                 .for_each(|(key, assertion)| due.keyed(key).start(cx, assertion.time));

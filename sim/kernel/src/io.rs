@@ -72,16 +72,11 @@ impl Io<'_> {
     /// Drives a wire or fills a mailbox. Either holds its value until the next send.
     #[inline]
     pub fn send<P: Payload>(&mut self, payload: P) {
-        self.send_words(P::SCHEMA, payload.key().pack(), payload.to_words());
-    }
-
-    /// [`send`](Self::send), for a payload that is chosen at run time.
-    #[inline]
-    pub fn send_words(&mut self, schema: &Schema, instance: u64, words: Words) {
+        let (schema, instance) = (P::SCHEMA, payload.key().pack());
         let network = &self.around.network;
         match network.catalog.find(schema, instance) {
             Some(channel) if network.lines[channel.index()].sender == self.part => {
-                self.around.outbox.push((channel, words));
+                self.around.outbox.push((channel, payload.to_words()));
             }
             _ => self.refuse("sends", schema, instance),
         }

@@ -5,13 +5,13 @@ use std::{cell::Cell, rc::Rc};
 use simwatch_payloads::{Schema, Time, Words};
 
 use crate::{
-    Controller, Part, State, Wiring,
+    State, Wiring,
     wiring::{Medium, Vacant},
 };
 
 /// Fast enough for an injected message to arrive well before any controller's next step.
-const STAND_IN_PERIOD: Time = Time::millis(1);
-const STAND_IN_BIT_RATE: u32 = 100_000_000;
+const INJECTED_PERIOD: Time = Time::millis(1);
+const BIT_RATE: u32 = 100_000_000;
 
 /// Who sends one payload instance.
 #[derive(Clone, Debug)]
@@ -24,6 +24,19 @@ pub struct Sender {
     pub instance: u64,
     /// The identifier, if it is a CAN message.
     pub can_id: Option<u32>,
+}
+
+/// Forces a value on a wire or message from a time on, ahead of that instant's steps.
+#[derive(Clone, Copy, Debug)]
+pub struct Injection {
+    /// From when.
+    pub time: Time,
+    /// The payload.
+    pub schema: &'static Schema,
+    /// The packed key.
+    pub instance: u64,
+    /// The value.
+    pub words: Words,
 }
 
 /// A view of one controller's [`State`] that the kernel keeps up to date.
@@ -52,36 +65,31 @@ impl Wiring {
 
     /// Runs only the named parts, at the given periods, until `time_limit`, and gives a probe for each.
     ///
-    /// `stand_in` takes over all that the others sent, blank at first. It acts before the rest in
-    /// each instant, and the bus takes next to no time.
+    /// All that the others sent is blank until it is injected, and the bus takes next to no time.
     pub fn isolate(
         &mut self,
         kept: &[(String, Time)],
-        stand_in: impl Controller,
+        injections: &[Injection],
         time_limit: Time,
     ) -> Vec<StateProbe> {
         let probes: Vec<StateProbe> = kept.iter().map(|_| StateProbe::default()).collect();
-        let mut adopter = Part::new("script");
-        adopter.goes_first = true;
         for (index, part) in self.parts.iter_mut().enumerate() {
             let position = kept.iter().position(|(name, _)| *name == part.name);
-            let new_period = position.map_or(STAND_IN_PERIOD, |position| kept[position].1);
+            part.period = position.map(|position| kept[position].1);
             for output in &mut part.outputs {
                 if let Medium::Bus { period, .. } = &mut output.medium {
-                    *period = new_period;
+                    *period = part.period.unwrap_or(INJECTED_PERIOD);
                 }
             }
             if let Some(position) = position {
-                part.period = Some(new_period);
                 self.probes.push((index, probes[position].clone()));
             } else {
                 part.outputs.iter_mut().for_each(|output| output.initial = Words::default());
-                adopter.outputs.append(&mut part.outputs);
-                (*part, self.controllers[index]) = (Part::new(&part.name), Box::new(Vacant));
+                self.controllers[index] = Box::new(Vacant);
             }
         }
-        self.add(adopter, stand_in);
-        (self.bit_rate, self.time_limit) = (STAND_IN_BIT_RATE, time_limit);
+        (self.injections, self.bit_rate, self.time_limit) =
+            (injections.to_vec(), BIT_RATE, time_limit);
         probes
     }
 }

@@ -27,7 +27,7 @@ mod wiring;
 pub use controller::{Controller, Delivery, EndReason, Ending, State};
 pub use faults::Fault;
 pub use io::Io;
-pub use isolation::{Sender, StateProbe};
+pub use isolation::{Injection, Sender, StateProbe};
 pub use random::Random;
 pub use role::{Role, Swap};
 pub use simulation::{RunOptions, Simulation};

@@ -29,7 +29,6 @@ struct Member {
     is_awake: bool,
     alarm: Time,
     salt: u64,
-    goes_first: bool,
 }
 
 /// How far the current instant has got.
@@ -70,7 +69,6 @@ impl Schedule {
             is_awake: true,
             alarm: Time::FOREVER,
             salt: Random::new(seed, &part.name).fork(0).bits(),
-            goes_first: part.goes_first,
         });
         Self {
             members: members.collect(),
@@ -221,8 +219,7 @@ impl Schedule {
     }
 
     fn timer_turn(&self, part: PartId, token: u64) -> u64 {
-        let Member { salt, goes_first, .. } = self.members[part];
-        if goes_first { part as u64 } else { turn(salt ^ mix(!token), self.now, part) }
+        turn(self.members[part].salt ^ mix(!token), self.now, part)
     }
 }
 

@@ -8,7 +8,7 @@ use simwatch_monitors::{AnyMonitor, Host, HostOptions, Report, RunFacts, Summary
 use simwatch_payloads::{Channel, Time, Words};
 
 use crate::{
-    Controller, Delivery, EndReason, Ending, Fault, Io, Random, StateProbe, Wiring,
+    Controller, Delivery, EndReason, Ending, Fault, Injection, Io, Random, StateProbe, Wiring,
     bus::{Bus, BusEvent},
     faults::{Injector, SenderFaults},
     io::{Halt, Surroundings},
@@ -77,9 +77,23 @@ impl Simulation {
         options: &RunOptions,
     ) -> Result<Self, Diagnostic> {
         check_wiring(&wiring)?;
-        let Wiring { parts, controllers, probes, bit_rate, time_limit, monitors: own, .. } = wiring;
+        let Wiring {
+            parts,
+            controllers,
+            injections,
+            probes,
+            bit_rate,
+            time_limit,
+            monitors: own,
+            ..
+        } = wiring;
         let monitors = own.into_iter().chain(monitors).collect();
-        let network = Network::new(&parts)?;
+        let (mut network, mut sender_faults) = (Network::new(&parts)?, SenderFaults::default());
+        for Injection { time, schema, instance, words } in injections {
+            if let Some(channel) = network.catalog.find(schema, instance) {
+                sender_faults.stick(&mut network, channel, Some(words), time, Time::FOREVER);
+            }
+        }
         let host = Host::new(network.catalog.clone(), monitors, &options.monitors)?;
         let is_observed = |channel| options.plain || host.wants_repeats(channel);
 
@@ -110,7 +124,7 @@ impl Simulation {
             parts,
             controllers,
             probes,
-            sender_faults: SenderFaults::default(),
+            sender_faults,
             host,
             next_repeat: repeats.iter().map(|repeats| repeats.next).min().unwrap_or(Time::FOREVER),
             repeats,

@@ -4,7 +4,7 @@ use simwatch_diagnostics::{Diagnostic, suggest};
 use simwatch_monitors::AnyMonitor;
 use simwatch_payloads::{CanMessage, Key, Payload, Schema, Time, Words};
 
-use crate::{Controller, Role, StateProbe, Swap};
+use crate::{Controller, Injection, Role, StateProbe, Swap};
 
 /// From a packed key and a value, to the frame's data and the value that receivers get.
 pub(crate) type Codec = fn(u64, &Words) -> (u64, Words);
@@ -32,8 +32,6 @@ pub struct Part {
     pub(crate) outputs: Vec<Output>,
     pub(crate) wires_read: Vec<(&'static Schema, u64)>,
     pub(crate) reads_all_wires: bool,
-    /// Whether its timers come before the jittered parts in every round.
-    pub(crate) goes_first: bool,
     pub(crate) listens: Vec<&'static Schema>,
 }
 
@@ -46,7 +44,7 @@ impl Part {
             outputs: Vec::new(),
             wires_read: Vec::new(),
             reads_all_wires: false,
-            goes_first: false,
+
             listens: Vec::new(),
         }
     }
@@ -109,6 +107,7 @@ pub struct Wiring {
     pub(crate) bit_rate: u32,
     pub(crate) time_limit: Time,
     pub(crate) monitors: Vec<AnyMonitor>,
+    pub(crate) injections: Vec<Injection>,
     pub(crate) probes: Vec<(usize, StateProbe)>,
     pub(crate) places: Vec<(usize, &'static str, Box<dyn Any>)>,
 }
@@ -116,8 +115,17 @@ pub struct Wiring {
 impl Wiring {
     /// A model that runs until a part ends it, or until `time_limit`. The bus runs at 200 kbit/s.
     pub fn new(time_limit: Time) -> Self {
-        let (parts, controllers, monitors, probes, places) = Default::default();
-        Self { parts, controllers, monitors, probes, places, bit_rate: 200_000, time_limit }
+        let (parts, controllers, monitors, injections, probes, places) = Default::default();
+        Self {
+            parts,
+            controllers,
+            monitors,
+            injections,
+            probes,
+            places,
+            bit_rate: 200_000,
+            time_limit,
+        }
     }
 
     /// Sets the bus's speed in bit/s.
@@ -149,7 +157,7 @@ impl Wiring {
             }
             for (index, _, place) in self.places.iter().filter(|place| place.1 == *role) {
                 // A part that was cut out for a script test stays out.
-                if self.parts[*index].outputs.is_empty() {
+                if !self.probes.is_empty() && self.probes.iter().all(|probe| probe.0 != *index) {
                     continue;
                 }
                 let inner = std::mem::replace(&mut self.controllers[*index], Box::new(Vacant));

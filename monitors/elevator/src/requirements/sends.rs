@@ -17,7 +17,8 @@ macro_rules! send_counter {
 
 send_counter! {
     Shaft, AtFloor, Leveling, HoistwayLimit, CarPosition, Drive, DriveSpeed, CarWeight,
-    CarWeightAlarm, EmergencyBrake, DoorMotor, DoorPosition, DoorClosed, DoorOpened, DoorReversal,
+    CarWeightAlarm, EmergencyBrake, BrakeTrip,
+    DoorMotor, DoorPosition, DoorClosed, DoorOpened, DoorReversal,
     Doorway, CarCall, CarLight, HallCall, HallLight, CarLantern, CarPositionIndicator, Journey,
     Headcount, CarLevelPosition, DesiredFloor, DesiredDwell, Can<AtFloor>, Can<Leveling>,
     Can<HoistwayLimit>, Can<DriveSpeed>, Can<CarWeight>, Can<CarWeightAlarm>, Can<EmergencyBrake>,

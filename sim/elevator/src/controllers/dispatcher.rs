@@ -107,8 +107,8 @@ impl Dispatcher {
             return State::Committed;
         }
         let calls = Calls::read(io, &self.setup.building);
-        let ahead =
-            calls.all().beyond(shaft.nearest_floor(position), self.heading).filter(can_stop_at);
+        let passed = shaft.nearest_floor(position).saturating_add_signed(-sign as i8);
+        let ahead = calls.all().beyond(passed, self.heading).filter(can_stop_at);
         self.aim(&calls, ahead, is_full(io));
         State::Travelling
     }

@@ -5,7 +5,7 @@ use std::{
 };
 
 use simwatch_diagnostics::{Diagnostic, suggest};
-use simwatch_kernel::Sender;
+use simwatch_kernel::{Injection, Sender};
 use simwatch_payloads::{FieldKind, Time, Words};
 
 use super::{
@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     Script,
-    script::{Assertion, Claim, Injection, Operator},
+    script::{Assertion, Claim, Operator},
     wire,
 };
 
@@ -38,9 +38,17 @@ const LATEST: Time = Time::secs(24 * 3600);
 pub fn read_script(mf: &Path, cf: &Path) -> Result<Script, Diagnostic> {
     let cast = read_cf_file(cf)?;
     let senders = wire(&cast.setup, Vec::new()).senders();
-    let (defines, injections, assertions, unknown) = Default::default();
-    let mut reader =
-        Reader { cast, senders, defines, latest: Time::ZERO, injections, assertions, unknown };
+    let (defines, injections, assertions, unknown, overrides) = Default::default();
+    let mut reader = Reader {
+        cast,
+        senders,
+        defines,
+        latest: Time::ZERO,
+        injections,
+        assertions,
+        unknown,
+        overrides,
+    };
     read_records(mf, &mut |tokens| reader.read(tokens))?;
     let Reader {
         cast: Cast { setup, controllers },
@@ -48,6 +56,7 @@ pub fn read_script(mf: &Path, cf: &Path) -> Result<Script, Diagnostic> {
         injections,
         assertions,
         unknown,
+        overrides,
         ..
     } = reader;
     Ok(Script {
@@ -56,6 +65,7 @@ pub fn read_script(mf: &Path, cf: &Path) -> Result<Script, Diagnostic> {
         injections: put_on_schedule(injections)?,
         assertions,
         unknown,
+        overrides,
         end,
     })
 }
@@ -69,6 +79,7 @@ struct Reader {
     injections: Vec<(Injection, Time, Token)>,
     assertions: Vec<Assertion>,
     unknown: Vec<String>,
+    overrides: Vec<String>,
 }
 
 impl Reader {
@@ -106,15 +117,14 @@ impl Reader {
             {
                 let every = period.time(&mut Time::default())?;
                 let found = self.find(&tokens[3..mark], &written[3..mark]);
-                match found.and_then(|sender| Ok((sender, self.values(sender, values)?))) {
-                    Ok((sender, _))
-                        if self.cast.controllers.iter().any(|own| own.0 == sender.part) =>
-                    {
-                        let message =
-                            format!("`{}` sends this, so it cannot be injected too", sender.part);
-                        return Err(written[4].error(message).hint("each message has one sender"));
-                    }
-                    Ok((&Sender { schema, instance, .. }, words)) => {
+                match found.and_then(|sender| Ok((sender.clone(), self.values(sender, values)?))) {
+                    Ok((Sender { schema, instance, part, .. }, words)) => {
+                        if self.cast.controllers.iter().any(|own| own.0 == part) {
+                            self.overrides.push(format!(
+                                "{}: this overrides what {part} sends",
+                                first.place()
+                            ));
+                        }
                         self.injections.push((
                             Injection { time, schema, instance, words },
                             every,

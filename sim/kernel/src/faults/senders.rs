@@ -28,7 +28,7 @@ enum Action {
 }
 
 impl SenderFaults {
-    pub(super) fn stick(
+    pub(crate) fn stick(
         &mut self,
         network: &mut Network,
         channel: Channel,
