@@ -35,6 +35,16 @@ pub enum Value<'a> {
 }
 
 impl Value<'_> {
+    /// Its type.
+    pub fn signal_type(self) -> SignalType {
+        match self {
+            Self::Float(_) => SignalType::Float,
+            Self::Int(_) => SignalType::Int,
+            Self::Bool(_) => SignalType::Bool,
+            Self::Text(_) => SignalType::Text,
+        }
+    }
+
     /// As a number, with 0 and 1 for false and true. Text has none.
     #[inline]
     pub fn as_f64(self) -> Option<f64> {

@@ -1,0 +1,26 @@
+#![doc = include_str!("../../docs/logs.md")]
+
+mod can;
+mod catalog;
+mod export;
+mod input;
+mod literal;
+mod log;
+mod mcap;
+mod nested;
+mod note;
+mod source;
+mod stream;
+mod survey;
+mod table;
+mod ulog;
+
+pub use catalog::Signal;
+pub use export::Export;
+pub use log::Log;
+pub use note::{Note, Place, Severity};
+pub use source::{LogSource, ReadOptions, Span};
+pub use stream::Batches;
+pub use survey::{SignalSurvey, SourceSurvey, Survey};
+
+type Result<T, E = simwatch_diagnostics::Diagnostic> = std::result::Result<T, E>;
