@@ -30,33 +30,29 @@ pub type Job<'a> = Box<dyn FnMut(bool) -> Vec<f64> + 'a>;
 
 /// Builds a monitor and feeds it every sample. `$settled` gives an answer's value if it is final.
 macro_rules! online {
-    ($data:expr, $mode:expr, $build:expr, $settled:expr) => {
+    ($data:expr, $mode:expr, $build:expr, $settled:expr) => {{
+        let rows = 0..$data.times.len();
+        let table: Vec<f64> =
+            rows.flat_map(|row| $data.signals.iter().map(move |signal| signal.1[row])).collect();
         Box::new(move |records| {
             let (mut monitor, mut values) = ($build, Vec::new());
             let mut named: Vec<_> = $data.signals.iter().map(|signal| (signal.0, 0.0)).collect();
-            let mut packed = vec![0.0; named.len()];
-            for (row, time) in $data.times.iter().enumerate() {
-                let answer = if $mode == Mode::Packed {
-                    packed
-                        .iter_mut()
-                        .zip(&$data.signals)
-                        .for_each(|(value, signal)| *value = signal.1[row]);
-                    monitor.update_packed(*time, &packed)
-                } else {
-                    named
-                        .iter_mut()
-                        .zip(&$data.signals)
-                        .for_each(|(value, signal)| value.1 = signal.1[row]);
-                    monitor.update(*time, &named)
-                };
-                let answer = black_box(&answer).as_ref().unwrap();
-                if records {
-                    values.push($settled(answer));
+            let samples = $data.times.iter().zip(table.chunks_exact(named.len()));
+            let mut take = |answer: &Result<_, _>| match black_box(answer) {
+                Ok(answer) if records => values.push($settled(answer)),
+                answer => assert!(answer.is_ok()),
+            };
+            if $mode == Mode::Packed {
+                samples.for_each(|(time, row)| take(&monitor.update_packed(*time, row)));
+            } else {
+                for (time, row) in samples {
+                    named.iter_mut().zip(row).for_each(|(named, value)| named.1 = *value);
+                    take(&monitor.update(*time, &named));
                 }
             }
             values
         })
-    };
+    }};
 }
 
 pub fn ours<'a>(text: &'a str, mode: Mode, data: &'a Data) -> Job<'a> {

@@ -48,6 +48,30 @@ pub(crate) struct Atom {
     /// The size of the smallest margin. It is infinite for truth values and texts, which are never
     /// nearly equal, so that `door_open -> speed < 0.1` has the margin of the speed.
     pub(crate) least: f64,
+    /// Set when the atom is bound, if it is of the commonest kind.
+    pub(crate) threshold: Threshold,
+}
+
+/// A signal against a constant. Away from a tie, the margin is just their difference.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Threshold {
+    signal: usize,
+    level: f64,
+    sign: f64,
+}
+
+impl Threshold {
+    const NONE: Self = Self { signal: usize::MAX, level: 0.0, sign: 0.0 };
+
+    pub(crate) fn of(atom: &Atom) -> Self {
+        let sign = if atom.relation.holds(1, 0) { 1.0 } else { -1.0 };
+        match atom.terms {
+            _ if atom.relation.is_equality() || atom.least != TIE => Self::NONE,
+            [Term::Signal(signal), Term::Constant(level)] => Self { signal, level, sign },
+            [Term::Constant(level), Term::Signal(signal)] => Self { signal, level, sign: -sign },
+            _ => Self::NONE,
+        }
+    }
 }
 
 impl Atom {
@@ -58,6 +82,15 @@ impl Atom {
     /// NaN if a term has no value.
     #[inline(always)]
     pub(crate) fn margin(&self, row: &[f64], scratch: &mut Vec<Word>) -> f64 {
+        let Threshold { signal, level, sign } = self.threshold;
+        match row.get(signal).map(|value| sign * (value - level)) {
+            Some(margin) if margin.abs() > TIE => margin,
+            _ => self.compare(row, scratch),
+        }
+    }
+
+    #[inline(never)]
+    fn compare(&self, row: &[f64], scratch: &mut Vec<Word>) -> f64 {
         let (left, right) = (self.terms[0].value(row, scratch), self.terms[1].value(row, scratch));
         margin::compare(self.relation, left, right, self.least)
     }
@@ -81,7 +114,13 @@ impl Vocabulary {
         };
         let first = self.term(syntax, left)?;
         let second = right.map_or(Ok(Term::Constant(0.0)), |right| self.term(syntax, right))?;
-        Ok(Atom { relation, terms: [first, second], written: (left, right), least: TIE })
+        Ok(Atom {
+            relation,
+            terms: [first, second],
+            written: (left, right),
+            least: TIE,
+            threshold: Threshold::NONE,
+        })
     }
 
     fn term(&mut self, syntax: &Syntax, id: ExprId) -> Result<Term, Diagnostic> {

@@ -8,7 +8,7 @@ use simwatch_monitors::Semantics;
 use simwatch_payloads::signals::{SignalType, TimeBase};
 
 use crate::{
-    atom::{Atom, Term},
+    atom::{Atom, Term, Threshold},
     margin::TRUE,
     offline::dense,
     plan::Plan,
@@ -113,7 +113,7 @@ impl Binding {
         {
             atom.least = TRUE;
         }
-        Ok(atom)
+        Ok(Atom { threshold: Threshold::of(&atom), ..atom })
     }
 
     /// The signals to ask the source for, each with its index in the plan.
@@ -150,6 +150,10 @@ impl Binding {
         scratch: &mut Vec<Word>,
         margins: &mut [f64],
     ) -> bool {
+        if let ([atom], [margin, ..]) = (&self.atoms[..], &mut *margins) {
+            *margin = atom.margin(row, scratch);
+            return margin.is_nan();
+        }
         let mut lacks_values = false;
         for (margin, atom) in margins.iter_mut().zip(&self.atoms) {
             *margin = atom.margin(row, scratch);

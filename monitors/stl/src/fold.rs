@@ -13,6 +13,9 @@ pub(crate) trait Stretch: Copy {
 
     /// The operator's margin, given its margin on the far side of the stretch.
     fn margin(self, beyond: f64) -> f64;
+
+    /// The same, with nothing on the far side.
+    fn margin_alone(self) -> f64;
 }
 
 /// For eventually and once: the best goal.
@@ -35,6 +38,11 @@ impl Stretch for Best {
     #[inline(always)]
     fn margin(self, beyond: f64) -> f64 {
         max(self.0, beyond)
+    }
+
+    #[inline(always)]
+    fn margin_alone(self) -> f64 {
+        self.0
     }
 }
 
@@ -64,32 +72,49 @@ impl<const AHEAD: bool> Stretch for Guarded<AHEAD> {
     fn margin(self, beyond: f64) -> f64 {
         max(self.goal, min(self.guard, beyond))
     }
+
+    #[inline(always)]
+    fn margin_alone(self) -> f64 {
+        self.goal
+    }
 }
 
 /// A queue made of two stacks. No branch depends on the values, as those of a monotonic deque do.
+/// Each item may carry a key, such as its time.
 #[derive(Clone, Debug)]
-pub(crate) struct Fold<S> {
+pub(crate) struct Fold<S, K = ()> {
     /// The older items, oldest on top, each combined with all those below it.
-    older: Vec<S>,
-    newer: Vec<S>,
+    older: Vec<(K, S)>,
+    newer: Vec<(K, S)>,
     all_newer: S,
 }
 
-impl<S: Stretch> Fold<S> {
+impl<S: Stretch, K: Copy> Fold<S, K> {
     pub(crate) fn new() -> Self {
         Self { older: Vec::new(), newer: Vec::new(), all_newer: S::EMPTY }
     }
 
     #[inline(always)]
-    pub(crate) fn push(&mut self, item: S) {
-        self.newer.push(item);
+    pub(crate) fn push(&mut self, key: K, item: S) {
         self.push_for_good(item);
+        self.newer.push((key, item));
     }
 
     /// For a window that never drops an item, and so needs no memory of them.
     #[inline(always)]
     pub(crate) fn push_for_good(&mut self, item: S) {
         self.all_newer = self.all_newer.then(item);
+    }
+
+    #[inline(always)]
+    pub(crate) fn oldest(&mut self) -> Option<K> {
+        if self.older.is_empty() {
+            if self.newer.is_empty() {
+                return None;
+            }
+            self.turn_over();
+        }
+        self.older.last().map(|(key, _)| *key)
     }
 
     /// Drops the oldest item.
@@ -104,9 +129,9 @@ impl<S: Stretch> Fold<S> {
     #[inline(never)]
     fn turn_over(&mut self) {
         let mut rest = S::EMPTY;
-        self.older.extend(self.newer.iter().rev().map(|item| {
+        self.older.extend(self.newer.iter().rev().map(|(key, item)| {
             rest = item.then(rest);
-            rest
+            (*key, rest)
         }));
         self.newer.clear();
         self.all_newer = S::EMPTY;
@@ -114,7 +139,10 @@ impl<S: Stretch> Fold<S> {
 
     #[inline(always)]
     pub(crate) fn total(&self) -> S {
-        self.older.last().map_or(self.all_newer, |older| older.then(self.all_newer))
+        match self.older[..] {
+            [.., (_, older)] => older.then(self.all_newer),
+            [] => self.all_newer,
+        }
     }
 
     /// The least and the most that the margin can come to as the window fills.

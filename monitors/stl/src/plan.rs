@@ -163,6 +163,13 @@ impl Plan {
         })
     }
 
+    /// Whether a stream may hold a row back for an operand's row that is outside its window.
+    pub(crate) fn lags(&self, operator: Operator) -> bool {
+        let skips_rows =
+            operator.window().map_or(operator.direction().is_some(), |window| !window.starts_now());
+        skips_rows && operator.operands().iter().any(|operand| self.nodes[*operand].waits)
+    }
+
     /// Whether `node` can be known to be `truth` at an instant before its margin there is known.
     pub(crate) fn decides_early(&self, node: usize, truth: bool) -> bool {
         // One operand is enough to make a maximum true, or a minimum false.
@@ -177,10 +184,7 @@ impl Plan {
                 _ => false,
             };
             let inherits = node.operator.operands().iter().any(|operand| early[*operand]);
-            // A window that holds no sample is decided while earlier ones wait for their operand.
-            let may_be_empty = node.operator.window().is_some_and(|window| !window.starts_now())
-                && node.operator.operands().iter().any(|operand| self.nodes[*operand].waits);
-            early.push(node.waits && cuts_short || inherits || may_be_empty);
+            early.push(node.waits && cuts_short || inherits || self.lags(node.operator));
         }
         early[node]
     }

@@ -4,6 +4,9 @@ use crate::window::Position;
 
 /// Takes the margins of some nodes, the taps, from any evaluator. Those of one tap come in order.
 pub(crate) trait Sink {
+    /// Whether there is never more than one tap.
+    const HAS_ONE_TAP: bool = false;
+
     /// The margin at a row.
     fn row(&mut self, tap: usize, time: i64, margin: f64);
 

@@ -130,7 +130,7 @@ impl Watch {
         });
         stream.push(&self.binding, time, time, &self.row);
         if let Some(early) = &mut self.early {
-            early.add_row(time, stream.atoms());
+            early.add_row(time, stream.atoms(&self.binding, &self.row));
             early.close(time);
         }
         self.review();
@@ -154,8 +154,8 @@ impl Watch {
     /// Warns of what has just become known.
     fn review(&mut self) {
         let Some(stream) = &self.stream else { return };
-        let tallies @ [lower, upper] = stream.sinks();
-        if self.doubt.is_none() && !std::ptr::eq(lower, upper) {
+        let tallies @ [_, upper] = stream.sinks();
+        if self.doubt.is_none() && stream.has_two_lanes() {
             self.doubt =
                 Tally::doubt(tallies).map(|at| self.scene(false).doubt(self.demand.body, at));
         }
@@ -244,7 +244,7 @@ impl Watch {
         let Some(stream) = self.stream.as_mut().filter(|_| self.rows >= self.trim_at) else {
             return;
         };
-        let oldest = stream.oldest_unsettled().unwrap_or(window::position(self.end));
+        let oldest = stream.oldest_unsettled();
         self.early.iter_mut().for_each(|early| early.forget_before(oldest));
         stream.each_sink(|tally| {
             drop(tally.failures.list.drain(..tally.failures.list.len().saturating_sub(1)))

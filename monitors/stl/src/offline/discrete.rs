@@ -8,7 +8,7 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch};
 use simwatch_expr::{Comparison, Word};
 
-use super::{Results, slide, taps_by_node};
+use super::{Results, scan::scan, slide, taps_by_node};
 use crate::{
     atom::{Atom, Term},
     binding::Binding,
@@ -44,7 +44,7 @@ pub(super) fn evaluate(
     let level = Level::new();
     let comparer =
         Comparer { samples, level, reading, tie, lacks_values: false, scratch: Default::default() };
-    let mut evaluator = Evaluator { binding, comparer, piece: Vec::new() };
+    let mut evaluator = Evaluator { binding, comparer, pieces: Default::default() };
     let (mut results, taps) = (Results::new(binding), taps_by_node(binding, taps));
     for (index, node) in binding.plan.nodes.iter().enumerate() {
         let mut operand = |node| results.take(node).expect("operands come first");
@@ -80,7 +80,7 @@ enum Operand<'a> {
 struct Evaluator<'a> {
     binding: &'a Binding,
     comparer: Comparer<'a>,
-    piece: Vec<f64>,
+    pieces: [Vec<f64>; 2],
 }
 
 fn pieces(rows: usize) -> impl DoubleEndedIterator<Item = Range<usize>> {
@@ -100,40 +100,13 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// Visits `target` and `other` side by side, a piece at a time and against `direction`.
-    fn beside(
-        &mut self,
-        target: &mut [f64],
-        other: &Operand<'a>,
-        direction: Direction,
-        mut visit: impl FnMut(&mut [f64], &[f64]),
-    ) {
-        let mut pieces = pieces(target.len());
-        while let Some(rows) =
-            if direction == Direction::Past { pieces.next() } else { pieces.next_back() }
-        {
-            let other = match other {
-                Operand::Stored(margins) => &margins[rows.clone()],
-                Operand::Atom(atom) => {
-                    self.piece.clear();
-                    self.comparer.append(atom, rows.clone(), &mut self.piece);
-                    &self.piece
-                }
-            };
-            visit(&mut target[rows], other);
-        }
-    }
-
     fn junction(&mut self, extreme: Extreme, [a, b]: [Operand<'a>; 2]) -> Operand<'a> {
         let (target, other) = if matches!(b, Operand::Stored(_)) { (b, a) } else { (a, b) };
         let (mut target, level) = (self.stored(target), self.comparer.level);
-        self.beside(&mut target, &other, Direction::Past, |target, other| {
-            dispatch!(level, _ => specialise!(EXTREME: Extreme = extreme, [Min, Max], {
-                for (target, other) in target.iter_mut().zip(other) {
-                    *target = EXTREME.of(*target, *other);
-                }
-            }));
-        });
+        for rows in pieces(target.len()) {
+            let other = self.comparer.piece(&other, rows.clone(), &mut self.pieces[0]);
+            join(level, extreme, &mut target[rows], other);
+        }
         Operand::Stored(target)
     }
 
@@ -153,13 +126,13 @@ impl<'a> Evaluator<'a> {
         let (mut margins, times) = (self.stored(operand), &self.comparer.samples.times[..]);
         let reach = window.reach(self.binding.base);
         if self.spans_trace(reach) {
-            let mut best = extreme.identity();
-            specialise!(EXTREME: Extreme = extreme, [Min, Max], {
-                against(window.direction, margins.iter_mut(), |margin| {
-                    best = EXTREME.of(best, *margin);
-                    *margin = best;
-                });
-            });
+            scan(
+                self.comparer.level,
+                (extreme, window.direction),
+                None,
+                &mut margins,
+                extreme.identity(),
+            );
             nearest_in_window(
                 &mut margins,
                 times,
@@ -206,17 +179,27 @@ impl<'a> Evaluator<'a> {
                 .beyond(is_awaited && direction == Direction::Future)
                 .unwrap_or(extreme.identity())
         };
-        let (mut margins, mut rest) = (self.stored(goal), beyond(reach.is_bounded));
-        self.beside(&mut margins, &guard, direction, |goals, guards| {
-            let mut carried = rest;
-            specialise!(EXTREME: Extreme = extreme, [Min, Max], {
-                against(direction, goals.iter_mut().zip(guards), |(goal, guard)| {
-                    carried = EXTREME.until(*guard, *goal, carried);
-                    *goal = carried;
-                });
-            });
-            rest = carried;
-        });
+        let (level, mut rest) = (self.comparer.level, beyond(reach.is_bounded));
+        // Where the window starts now, each piece can go straight into the result.
+        let (mut margins, goal, in_window) = match in_window {
+            Some(in_window) if reach.near == 0 => (self.stored(in_window), Some(goal), None),
+            in_window => (self.stored(goal), None, in_window),
+        };
+        let [guards, goals] = &mut self.pieces;
+        let mut pieces = pieces(margins.len());
+        while let Some(rows) =
+            if direction == Direction::Past { pieces.next() } else { pieces.next_back() }
+        {
+            let guards = Some(self.comparer.piece(&guard, rows.clone(), guards));
+            if let Some(goal) = &goal {
+                goals.clear();
+                self.comparer.append_operand(goal, rows.clone(), goals);
+                rest = scan(level, (extreme, direction), guards, goals, rest);
+                join(level, extreme.dual(), &mut margins[rows], goals);
+            } else {
+                rest = scan(level, (extreme, direction), guards, &mut margins[rows], rest);
+            }
+        }
         let Samples { times, end, .. } = self.comparer.samples;
         nearest_in_window(&mut margins, times, direction, reach.near, beyond(reach.is_bounded));
         let started = times.partition_point(|time| reach.near <= end.saturating_sub(*time));
@@ -235,17 +218,12 @@ impl<'a> Evaluator<'a> {
     }
 }
 
-/// Visits rows starting from the end of the trace that `direction` looks towards.
-#[inline(always)]
-fn against<T>(
-    direction: Direction,
-    rows: impl DoubleEndedIterator<Item = T>,
-    visit: impl FnMut(T),
-) {
-    match direction {
-        Direction::Future => rows.rev().for_each(visit),
-        Direction::Past => rows.for_each(visit),
-    }
+fn join(level: Level, extreme: Extreme, target: &mut [f64], other: &[f64]) {
+    dispatch!(level, _ => specialise!(EXTREME: Extreme = extreme, [Min, Max], {
+        for (target, other) in target.iter_mut().zip(other) {
+            *target = EXTREME.of(*target, *other);
+        }
+    }));
 }
 
 /// Gives each row the margin of the nearest row that is at least `near` away, or else `edge`.
@@ -282,6 +260,32 @@ struct Comparer<'a> {
 }
 
 impl Comparer<'_> {
+    fn piece<'p>(
+        &mut self,
+        operand: &'p Operand<'_>,
+        rows: Range<usize>,
+        scratch: &'p mut Vec<f64>,
+    ) -> &'p [f64] {
+        if let Operand::Stored(margins) = operand {
+            return &margins[rows];
+        }
+        scratch.clear();
+        self.append_operand(operand, rows, scratch);
+        scratch
+    }
+
+    fn append_operand(
+        &mut self,
+        operand: &Operand<'_>,
+        rows: Range<usize>,
+        margins: &mut Vec<f64>,
+    ) {
+        match operand {
+            Operand::Stored(stored) => margins.extend_from_slice(&stored[rows]),
+            Operand::Atom(atom) => self.append(atom, rows, margins),
+        }
+    }
+
     /// Appends the margins of `atom` at `rows`.
     fn append(&mut self, atom: &Atom, rows: Range<usize>, margins: &mut Vec<f64>) {
         let column = |signal: usize| &self.samples.signals[signal].values[rows.clone()];

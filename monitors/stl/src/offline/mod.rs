@@ -2,6 +2,7 @@
 
 pub(crate) mod dense;
 mod discrete;
+mod scan;
 mod slide;
 
 use simwatch_monitors::Semantics;

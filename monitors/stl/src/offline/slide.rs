@@ -7,13 +7,12 @@
 
 use fearless_simd::{Level, dispatch, f64x8, i64x8, mask64x8, prelude::*};
 
+use super::scan::{BLOCK, Lanes};
 use crate::{
     fold::{Best, Fold},
     margin::Extreme,
     window::{Direction, Reach},
 };
-
-const BLOCK: usize = 8;
 
 /// The capacity with which sliding needs no new allocation.
 pub(super) fn padded(rows: usize) -> usize {
@@ -62,7 +61,7 @@ fn slide_blocks<S: Simd, const MAX: bool, const AHEAD: bool>(
     times: &Times<'_>,
     margins: &mut [[f64; BLOCK]],
 ) {
-    let extreme = if MAX { Extreme::Max } else { Extreme::Min };
+    let extreme = Lanes::<MAX, AHEAD>::EXTREME;
     let count = margins.len();
     let index = |nth: usize| if AHEAD { nth } else { count - 1 - nth };
     // The complement reverses the order of times, and cannot overflow.
@@ -70,13 +69,15 @@ fn slide_blocks<S: Simd, const MAX: bool, const AHEAD: bool>(
         |nth| if AHEAD { times.block(index(nth))[0] } else { !times.block(index(nth))[BLOCK - 1] };
     let last =
         |nth| if AHEAD { times.block(index(nth))[BLOCK - 1] } else { !times.block(index(nth))[0] };
+    let later = |time: i64, length: i64| time.min(i64::MAX - length) + length;
     let (mut touched_from, mut inner_from, mut inner_to) = (0, 0, 0);
     let mut inner = Fold::<Best>::new();
     for nth in 0..count {
         let (soonest, latest) = (first(nth), last(nth));
-        let (skip_to, inner_start) = (soonest.saturating_add(near), latest.saturating_add(near));
-        let (inner_end, touched_end) = (soonest.saturating_add(far), latest.saturating_add(far));
-        while inner_from < count && (inner_from <= nth || first(inner_from) < inner_start) {
+        let (inner_end, touched_end) = (later(soonest, far), later(latest, far));
+        while inner_from <= nth
+            || near > 0 && inner_from < count && first(inner_from) < later(latest, near)
+        {
             if inner_from < inner_to {
                 inner.pop();
             }
@@ -85,38 +86,43 @@ fn slide_blocks<S: Simd, const MAX: bool, const AHEAD: bool>(
         inner_to = inner_to.max(inner_from);
         while inner_to < count && last(inner_to) <= inner_end {
             let block = f64x8::load_array_ref(simd, &margins[index(inner_to)]);
-            inner.push(Best(if MAX { block.reduce_max() } else { -block.reduce_min() }));
+            inner.push((), Best(if MAX { block.reduce_max() } else { -block.reduce_min() }));
             inner_to += 1;
         }
 
         let own = i64x8::load_array_ref(simd, times.block(index(nth)));
-        let edge =
-            |length| if AHEAD { own.saturating_add(length) } else { own.saturating_sub(length) };
-        let windows = Windows::<S, MAX, AHEAD> { simd, nears: edge(near), fars: edge(far) };
-        let mut best = f64x8::splat(simd, extreme.sign() * inner.total().0);
+        let windows = Windows::<S, MAX, AHEAD>::new(simd, own, near, far);
+        let inner_best = f64x8::splat(simd, extreme.sign() * inner.total().0);
+        let mut best = inner_best;
         if near == 0 {
-            best = windows.own_block(
-                best,
+            let onwards = windows.own_block(
                 times.block(index(nth)),
                 &margins[index(nth)],
                 latest <= inner_end,
             );
+            best = Lanes::<MAX, AHEAD>::better(best, onwards);
         } else {
             touched_from = touched_from.max(nth);
-            while touched_from < inner_from && last(touched_from) < skip_to {
+            while touched_from < inner_from && last(touched_from) < later(soonest, near) {
                 touched_from += 1;
             }
             for other in (touched_from..inner_from).map(index) {
-                best = windows.edge_block::<true>(best, times.block(other), &margins[other]);
+                best = Lanes::<MAX, AHEAD>::better(
+                    best,
+                    windows.edge_block::<true>(times.block(other), &margins[other]),
+                );
             }
         }
         let mut other = inner_to;
         while other < count && first(other) <= touched_end {
-            best = windows.edge_block::<false>(
-                best,
-                times.block(index(other)),
-                &margins[index(other)],
-            );
+            // In a wide window, an edge block seldom has anything better than the inner ones.
+            let block = f64x8::load_array_ref(simd, &margins[index(other)]);
+            if (if MAX { block.simd_gt(inner_best) } else { block.simd_lt(inner_best) }).any_true()
+            {
+                let edge =
+                    windows.edge_block::<false>(times.block(index(other)), &margins[index(other)]);
+                best = Lanes::<MAX, AHEAD>::better(best, edge);
+            }
             other += 1;
         }
         best.store_array(&mut margins[index(nth)]);
@@ -132,8 +138,13 @@ struct Windows<S: Simd, const MAX: bool, const AHEAD: bool> {
 
 impl<S: Simd, const MAX: bool, const AHEAD: bool> Windows<S, MAX, AHEAD> {
     #[inline(always)]
-    fn better(a: f64x8<S>, b: f64x8<S>) -> f64x8<S> {
-        if MAX { a.max(b) } else { a.min(b) }
+    fn new(simd: S, times: i64x8<S>, near: i64, far: i64) -> Self {
+        let [nears, fars] = if AHEAD {
+            [times.min(i64::MAX - near) + near, times.min(i64::MAX - far) + far]
+        } else {
+            [times.max(i64::MIN + near) - near, times.max(i64::MIN + far) - far]
+        };
+        Self { simd, nears, fars }
     }
 
     #[inline(always)]
@@ -141,58 +152,52 @@ impl<S: Simd, const MAX: bool, const AHEAD: bool> Windows<S, MAX, AHEAD> {
         if AHEAD { self.fars.simd_ge(time) } else { self.fars.simd_le(time) }
     }
 
+    /// The best of a block for each window, among the rows that `inside` admits.
     #[inline(always)]
-    fn admit(&self, best: f64x8<S>, inside: mask64x8<S>, margin: f64) -> f64x8<S> {
-        inside.select(Self::better(best, f64x8::splat(self.simd, margin)), best)
+    fn best_of(&self, margins: &[f64; BLOCK], inside: impl Fn(usize) -> mask64x8<S>) -> f64x8<S> {
+        let none = f64x8::splat(self.simd, Lanes::<MAX, AHEAD>::EXTREME.identity());
+        // A tree, since in a chain each step would wait for the one before.
+        macro_rules! best {
+            ($row:literal) => {
+                inside($row).select(f64x8::splat(self.simd, margins[$row]), none)
+            };
+            (($a:tt $b:tt)) => {
+                Lanes::<MAX, AHEAD>::better(best!($a), best!($b))
+            };
+        }
+        best!((((0 1) (2 3)) ((4 5) (6 7))))
     }
 
     #[inline(always)]
     fn edge_block<const NEAR: bool>(
         &self,
-        mut best: f64x8<S>,
         times: &[i64; BLOCK],
         margins: &[f64; BLOCK],
     ) -> f64x8<S> {
-        for (time, margin) in times.iter().zip(margins) {
-            let mut inside = self.reaches(*time);
-            if NEAR {
-                inside &= if AHEAD { self.nears.simd_le(*time) } else { self.nears.simd_ge(*time) };
-            }
-            best = self.admit(best, inside, *margin);
-        }
-        best
+        self.best_of(
+            margins,
+            #[inline(always)]
+            |row| match (NEAR, AHEAD) {
+                (false, _) => self.reaches(times[row]),
+                (true, true) => self.reaches(times[row]) & self.nears.simd_le(times[row]),
+                (true, false) => self.reaches(times[row]) & self.nears.simd_ge(times[row]),
+            },
+        )
     }
 
     /// For windows that start at their own row. `fits` if each reaches to the end of the block.
     #[inline(always)]
-    fn own_block(
-        &self,
-        mut best: f64x8<S>,
-        times: &[i64; BLOCK],
-        margins: &[f64; BLOCK],
-        fits: bool,
-    ) -> f64x8<S> {
+    fn own_block(&self, times: &[i64; BLOCK], margins: &[f64; BLOCK], fits: bool) -> f64x8<S> {
         if fits {
-            let none = (if MAX { Extreme::Max } else { Extreme::Min }).identity();
-            let mut rest = f64x8::load_array_ref(self.simd, margins);
-            macro_rules! widen {
-                ($($by:literal),*) => {$(
-                    let moved = if AHEAD {
-                        rest.shift_elements_left::<$by>(none)
-                    } else {
-                        rest.shift_elements_right::<$by>(none)
-                    };
-                    rest = Self::better(rest, moved);
-                )*};
-            }
-            widen!(1, 2, 4);
-            return Self::better(best, rest);
+            return Lanes::<MAX, AHEAD>::best_onwards(f64x8::load_array_ref(self.simd, margins));
         }
-        for lane in 0..BLOCK {
-            let lanes = if AHEAD { (2 << lane) - 1 } else { 0xff << lane & 0xff };
-            let inside = self.reaches(times[lane]) & mask64x8::from_bitmask(self.simd, lanes);
-            best = self.admit(best, inside, margins[lane]);
-        }
-        best
+        self.best_of(
+            margins,
+            #[inline(always)]
+            |row| {
+                let rows_before = if AHEAD { (2 << row) - 1 } else { 0xff << row & 0xff };
+                self.reaches(times[row]) & mask64x8::from_bitmask(self.simd, rows_before)
+            },
+        )
     }
 }

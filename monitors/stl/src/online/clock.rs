@@ -8,15 +8,15 @@ use simwatch_payloads::signals::TimeBase;
 #[derive(Clone, Debug)]
 pub(super) struct Clock {
     base: TimeBase,
-    snap: TimeBase,
+    snaps_per_unit: f64,
     ticks_per_snap: i64,
-    /// `snap` suits times of smaller magnitude.
+    /// They suit times of smaller magnitude.
     limit: f64,
 }
 
 impl Clock {
     pub(super) fn new(base: TimeBase) -> Self {
-        Self { base, snap: base, ticks_per_snap: 1, limit: 0.0 }
+        Self { base, snaps_per_unit: 0.0, ticks_per_snap: 1, limit: 0.0 }
     }
 
     /// Ticks fine enough for any bound, and coarse enough for a long run from `first`.
@@ -26,11 +26,16 @@ impl Clock {
 
     #[inline(always)]
     pub(super) fn ticks(&mut self, time: f64) -> Result<i64, Diagnostic> {
-        if time.abs() < self.limit {
-            Ok(self.snap.ticks(time) * self.ticks_per_snap)
-        } else {
-            self.rescale(time)
-        }
+        if time.abs() < self.limit { Ok(self.snapped(time)) } else { self.rescale(time) }
+    }
+
+    #[inline(always)]
+    fn snapped(&self, time: f64) -> i64 {
+        // Floats of this size are a whole unit apart, so adding one rounds, and leaves the count
+        // in the low bits. A snap spans four steps of a float, so the count is at most 2^51.
+        const WHOLE: f64 = (3_u64 << 51) as f64;
+        let snaps = (time * self.snaps_per_unit + WHOLE).to_bits().wrapping_sub(WHOLE.to_bits());
+        snaps as i64 * self.ticks_per_snap
     }
 
     #[cold]
@@ -48,12 +53,18 @@ impl Clock {
         }
         // The next power of two, up to which floats keep their present spacing.
         let power = f64::from_bits(time.abs().max(1.0).to_bits() >> 52 << 52) * 2.0;
-        self.limit = power.min(largest);
-        let snap = TimeBase::for_floats_up_to(power.next_down());
-        let ratio = self.base.ticks_per_unit() / snap.ticks_per_unit();
-        let divides = ratio > 1.5 && (ratio - ratio.round()).abs() < 1e-6;
-        (self.snap, self.ticks_per_snap) =
-            if divides { (snap, ratio.round() as i64) } else { (self.base, 1) };
-        Ok(self.snap.ticks(time) * self.ticks_per_snap)
+        let coarsest = TimeBase::for_floats_up_to(power.next_down()).ticks_per_unit();
+        let snaps_per_unit = coarsest.min(self.base.ticks_per_unit());
+        let ratio = self.base.ticks_per_unit() / snaps_per_unit;
+        if (ratio - ratio.round()).abs() > 1e-6 {
+            return Ok(self.base.ticks(time));
+        }
+        *self = Self {
+            snaps_per_unit,
+            ticks_per_snap: ratio.round() as i64,
+            limit: power.min(largest),
+            ..*self
+        };
+        Ok(self.snapped(time))
     }
 }

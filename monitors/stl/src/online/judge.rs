@@ -84,6 +84,8 @@ struct Settled {
 }
 
 impl Sink for Settled {
+    const HAS_ONE_TAP: bool = true;
+
     #[inline(always)]
     fn row(&mut self, _: usize, time: i64, margin: f64) {
         match self.running {
@@ -100,26 +102,86 @@ impl Sink for Settled {
     }
 }
 
+/// Takes a running extreme that has begun.
+struct Running<'a> {
+    sign: f64,
+    settled: &'a mut Settled,
+    has_changed: bool,
+}
+
+impl Sink for Running<'_> {
+    const HAS_ONE_TAP: bool = true;
+
+    #[inline(always)]
+    fn row(&mut self, _: usize, time: i64, margin: f64) {
+        if self.sign * margin > self.sign * self.settled.extreme {
+            self.settled.row(0, time, margin);
+            self.has_changed = true;
+        }
+    }
+}
+
+/// Takes the rows of one update, and notes the worst. Its margin is NaN while there is none.
+struct Worst<'a> {
+    rows: &'a mut Vec<(i64, f64)>,
+    row: (i64, f64),
+}
+
+impl Sink for Worst<'_> {
+    const HAS_ONE_TAP: bool = true;
+
+    #[inline(always)]
+    fn row(&mut self, _: usize, time: i64, margin: f64) {
+        self.rows.push((time, margin));
+        self.row = std::hint::select_unpredictable(self.row.1 <= margin, self.row, (time, margin));
+    }
+}
+
+/// Nearly every update is in one of two steady states, which have a short path each: discrete
+/// time, no missing value, nothing left to decide early, and a running verdict or a settled row.
+#[derive(Clone, Copy, Debug)]
+enum Pace {
+    Running,
+    Settling,
+    Careful,
+}
+
+/// How far the samples have come.
+#[derive(Clone, Copy, Debug)]
+struct Progress {
+    rows: usize,
+    end: i64,
+    /// No row before this time is still to come.
+    open_from: i64,
+    /// 1 if a sample is taken to be the only one of its time, and otherwise 0.
+    closes: i64,
+}
+
+impl Progress {
+    #[inline(always)]
+    fn add_row(&mut self, time: i64) -> i64 {
+        (self.rows, self.end, self.open_from) = (self.rows + 1, time, time + self.closes);
+        self.open_from
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Judge {
+    pace: Pace,
     pub(super) binding: Binding,
     stream: Stream<Settled>,
     demand: Demand,
     running: Option<Extreme>,
-    /// The junctions at the top of the formula and their operands, operands first, with bounds.
-    top: Vec<usize>,
-    bounds: Vec<(f64, f64)>,
+    scratch: Vec<(f64, f64)>,
     /// They watch the first sample, or the running verdict, until it is decided.
     early: Vec<Early>,
     /// The tightest bounds at the update at which one of them decided.
     decided: (f64, f64),
+    /// The last bounds on the first sample, which seldom change, and the answer that they make.
+    shown: ((f64, f64), Answer),
     /// The first sample's time, in units.
     first_time: f64,
-    rows: usize,
-    end: i64,
-    open_from: i64,
-    /// 1 if a sample is taken to be the only one of its time, and otherwise 0.
-    closes: i64,
+    progress: Progress,
     /// Indices into the settled rows: the first of this update, and the first not drained.
     fresh: usize,
     drained: usize,
@@ -137,7 +199,6 @@ impl Judge {
                 unvisited.extend(operands);
             }
         }
-        top.reverse();
         // The bounds of a window at the top take in all that its operands have settled.
         let needs_early = |truth: &bool| match running {
             Some(extreme) => {
@@ -149,7 +210,7 @@ impl Judge {
                 match operator {
                     Operator::Junction(..) => false,
                     Operator::Until(..) => operator.operands().iter().any(waits),
-                    _ => operator.operands().iter().any(decides_early),
+                    _ => operator.operands().iter().any(decides_early) || plan.lags(operator),
                 }
             }),
         };
@@ -165,37 +226,46 @@ impl Judge {
         Self {
             stream: Stream::new(&binding, &[node], settled),
             early: early.collect(),
-            bounds: vec![(FALSE, TRUE); node + 1],
-            closes: i64::from(has_deadlines && !repeated_times),
+            scratch: Vec::new(),
+            pace: Pace::Careful,
+            progress: Progress {
+                rows: 0,
+                end: i64::MIN,
+                open_from: i64::MIN,
+                closes: (has_deadlines && !repeated_times).into(),
+            },
             decided: (FALSE, TRUE),
+            shown: ((f64::NAN, f64::NAN), Answer::UNKNOWN),
             first_time: f64::NAN,
-            rows: 0,
-            end: i64::MIN,
-            open_from: i64::MIN,
             fresh: 0,
             drained: 0,
             binding,
             demand,
             running,
-            top,
         }
     }
 
     pub(super) fn has_rows(&self) -> bool {
-        self.rows > 0
+        self.progress.rows > 0
     }
 
     /// Checks that a sample at `time` can still come.
     #[inline(always)]
     pub(super) fn admit(&self, time: i64) -> Result<i64, Diagnostic> {
-        if time >= self.open_from { Ok(time) } else { Err(self.refusal(time)) }
+        if time >= self.progress.open_from && time < i64::MAX - 1 {
+            Ok(time)
+        } else {
+            Err(self.refusal(time))
+        }
     }
 
     #[cold]
     fn refusal(&self, time: i64) -> Diagnostic {
-        let (row, [from, to]) =
-            (self.rows, [self.end, time].map(|time| self.binding.base.units(time)));
-        if time < self.end {
+        let (row, [from, to]) = (
+            self.progress.rows,
+            [self.progress.end, time].map(|time| self.binding.base.units(time)),
+        );
+        if time < self.progress.end {
             Diagnostic::new(format!("time runs backwards at sample {row}, from {from} to {to}"))
                 .hint("give the samples in order of time; samples count from 0")
         } else {
@@ -206,11 +276,52 @@ impl Judge {
         }
     }
 
+    /// It never fails. The `Result` lets the answer be built where the caller's caller wants it.
     #[inline(always)]
-    pub(super) fn update(&mut self, time: i64, row: &[f64]) -> Answer {
+    pub(super) fn update(&mut self, time: i64, row: &[f64]) -> Result<Answer, Diagnostic> {
+        match self.pace {
+            Pace::Running => self.update_running(time, row),
+            Pace::Settling => self.update_settling(time, row),
+            Pace::Careful => self.update_carefully(time, row),
+        }
+    }
+
+    #[inline(never)]
+    fn update_running(&mut self, time: i64, row: &[f64]) -> Result<Answer, Diagnostic> {
+        let Some((engine, settled)) = self.stream.express(&self.binding, row) else {
+            return self.update_carefully(time, row);
+        };
+        let open_from = self.progress.add_row(time);
+        let mut running = Running { sign: self.demand.extreme.sign(), settled, has_changed: false };
+        engine.push(time, open_from, &mut running);
+        if running.has_changed {
+            self.answer();
+        }
+        Ok(self.shown.1)
+    }
+
+    #[inline(never)]
+    fn update_settling(&mut self, time: i64, row: &[f64]) -> Result<Answer, Diagnostic> {
+        let express = self.stream.express(&self.binding, row);
+        let Some((engine, Settled { rows, .. })) =
+            express.filter(|(_, settled)| settled.rows.len() < 2 * KEPT)
+        else {
+            return self.update_carefully(time, row);
+        };
+        let mut worst = Worst { row: (0, f64::NAN), rows };
+        engine.push(time, self.progress.add_row(time), &mut worst);
+        let (time, margin) = match worst {
+            Worst { row: (_, margin), rows } if margin.is_nan() => rows[rows.len() - 1],
+            Worst { row, .. } => row,
+        };
+        Ok(Answer::exact(self.units(time), margin))
+    }
+
+    #[inline(never)]
+    fn update_carefully(&mut self, time: i64, row: &[f64]) -> Result<Answer, Diagnostic> {
         self.begin_update();
         self.push(time, row);
-        self.answer()
+        Ok(self.answer())
     }
 
     #[inline(always)]
@@ -230,15 +341,20 @@ impl Judge {
 
     #[inline(always)]
     pub(super) fn push(&mut self, time: i64, row: &[f64]) {
-        if self.rows == 0 {
+        if self.progress.rows == 0 {
             self.start_at(time);
         }
-        (self.rows, self.end, self.open_from) =
-            (self.rows + 1, time, time.saturating_add(self.closes));
-        self.stream.push(&self.binding, time, self.open_from, row);
+        self.progress.add_row(time);
+        self.stream.push(&self.binding, time, self.progress.open_from, row);
         if !self.early.is_empty() {
-            self.look_early(Some(time));
+            self.look_early(Some(row));
         }
+        self.pace = match self.running {
+            _ if self.stream.has_two_lanes() || !self.early.is_empty() => Pace::Careful,
+            Some(_) => Pace::Running,
+            None if self.stream.sinks()[0].rows.is_empty() => Pace::Careful,
+            None => Pace::Settling,
+        };
     }
 
     #[cold]
@@ -252,28 +368,27 @@ impl Judge {
     }
 
     pub(super) fn advance_to(&mut self, time: i64) {
-        if self.has_rows() && time >= self.end {
-            (self.end, self.open_from) = (time, time.saturating_add(1));
-            self.stream.close(self.open_from);
+        if self.has_rows() && time >= self.progress.end {
+            (self.progress.end, self.progress.open_from) = (time, time.saturating_add(1));
+            self.stream.close(self.progress.open_from);
             self.look_early(None);
         }
     }
 
     #[inline(never)]
-    fn look_early(&mut self, row_time: Option<i64>) {
+    fn look_early(&mut self, row: Option<&[f64]>) {
         let Settled { rows, from: (from, _), .. } = self.stream.sinks()[0];
         if !rows.is_empty() {
             return self.early.clear();
         }
         let watched = *from..if self.running.is_some() { Position::MAX } else { from + 1 };
-        let floor = self
-            .rows
-            .is_multiple_of(64)
-            .then(|| self.stream.oldest_unsettled().unwrap_or(window::position(self.end)));
+        let floor = self.progress.rows.is_multiple_of(64).then(|| self.stream.oldest_unsettled());
         let mut is_decided = false;
         for early in &mut self.early {
-            row_time.into_iter().for_each(|time| early.add_row(time, self.stream.atoms()));
-            early.close(self.open_from);
+            if let Some(row) = row {
+                early.add_row(self.progress.end, self.stream.atoms(&self.binding, row));
+            }
+            early.close(self.progress.open_from);
             is_decided |= early
                 .found()
                 .iter()
@@ -283,42 +398,39 @@ impl Judge {
         if is_decided {
             self.early.clear();
             self.decided = self.tightest().map_or(self.decided, |(_, bounds)| bounds);
+            self.shown.0 = (f64::NAN, f64::NAN);
         }
     }
 
     #[inline(always)]
     pub(super) fn answer(&mut self) -> Answer {
         let [lower, upper] = self.stream.sinks();
-        let bounds = match (self.running, &lower.rows[..]) {
+        let bounds = match (self.running, lower.rows.last()) {
             (Some(Extreme::Min), _) => (FALSE, upper.extreme),
             (Some(Extreme::Max), _) => (lower.extreme, TRUE),
-            (None, []) => self.first_bounds(),
-            (None, rows @ [.., (time, margin)]) => {
-                if rows.len() > self.fresh + 1 || !std::ptr::eq(lower, upper) {
-                    return self.worst_fresh();
-                }
-                return Answer::exact(self.binding.base.units(*time), *margin);
-            }
+            (None, None) => self.stream.first_bounds(&mut self.scratch),
+            (None, Some(_)) => return self.worst_fresh(),
         };
-        let bounds = (margin::max(bounds.0, self.decided.0), margin::min(bounds.1, self.decided.1));
-        Answer::bounded(self.first_time, bounds)
+        if bounds != self.shown.0 {
+            self.show(bounds);
+        }
+        self.shown.1
     }
 
+    /// The common case of `TimeBase::units`, with none of its set-up for the rare one.
     #[inline(always)]
-    fn first_bounds(&mut self) -> (f64, f64) {
-        if let [root] = self.top[..] {
-            return self.stream.first_bounds(root);
+    fn units(&self, time: i64) -> f64 {
+        if time.unsigned_abs() >> f64::MANTISSA_DIGITS == 0 {
+            return time as f64 / self.binding.base.ticks_per_unit();
         }
-        for node in &self.top {
-            self.bounds[*node] = match self.binding.plan.nodes[*node].operator {
-                Operator::Junction(extreme, operands) => {
-                    let [a, b] = operands.map(|operand| self.bounds[operand]);
-                    (extreme.of(a.0, b.0), extreme.of(a.1, b.1))
-                }
-                _ => self.stream.first_bounds(*node),
-            };
-        }
-        self.bounds[self.bounds.len() - 1]
+        std::hint::cold_path();
+        self.binding.base.units(time)
+    }
+
+    #[inline(never)]
+    fn show(&mut self, (lower, upper): (f64, f64)) {
+        let tightest = (margin::max(lower, self.decided.0), margin::min(upper, self.decided.1));
+        self.shown = ((lower, upper), Answer::bounded(self.first_time, tightest));
     }
 
     /// A violation is worse than a doubt, which is worse than any margin that holds.
@@ -369,10 +481,10 @@ impl Judge {
     }
 
     pub(super) fn finish(self) -> Vec<Answer> {
-        let sinks = self.stream.finish(self.end);
+        let sinks = self.stream.finish(self.progress.end);
         if self.running.is_some() {
             let mut margins = sinks.map(|sink| sink.extreme);
-            if sinks.lower.from.1 > self.end {
+            if sinks.lower.from.1 > self.progress.end {
                 margins.lower = FALSE;
             }
             return vec![Answer::settled(self.first_time, &margins)];

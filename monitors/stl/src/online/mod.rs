@@ -6,6 +6,7 @@ mod judge;
 mod monitor;
 mod ranges;
 mod rows;
+mod slide;
 mod steps;
 mod stream;
 

@@ -52,6 +52,8 @@ struct Started {
     reader: Reader,
     /// The last value of each signal.
     row: Vec<f64>,
+    /// Whether a packed sample has come since, which is not copied.
+    is_row_stale: bool,
 }
 
 impl OnlineMonitor {
@@ -106,8 +108,12 @@ impl OnlineMonitor {
                     .hint(suggest(name, values.iter().map(|given| given.0)))),
             })?;
         }
-        let Started { judge, clock, row, .. } = self.started.as_mut().expect("it has just started");
+        let Started { judge, clock, row, is_row_stale, .. } =
+            self.started.as_mut().expect("it has just started");
         let time = judge.admit(clock.ticks(time)?)?;
+        if std::mem::take(is_row_stale) {
+            row.fill(f64::NAN);
+        }
         for (name, value) in values {
             // Names are short, and a loop beats the call that `==` makes.
             let is_named = |known: &str| {
@@ -122,20 +128,18 @@ impl OnlineMonitor {
                 };
             }
         }
-        Ok(judge.update(time, row))
+        judge.update(time, row)
     }
 
-    /// Adds a sample of numbers, one for each of [`signals`](Self::signals). This is the fastest way.
+    /// Adds a sample of numbers, one for each of [`signals`](Self::signals). This is the fastest
+    /// way. It keeps no values, so one that the next update by name leaves out is missing.
     #[inline]
     pub fn update_packed(&mut self, time: f64, values: &[f64]) -> Result<Answer, Diagnostic> {
         match &mut self.started {
-            Some(Started { judge, clock, row, .. }) if values.len() == row.len() => {
+            Some(Started { judge, clock, row, is_row_stale, .. }) if values.len() == row.len() => {
                 let time = judge.admit(clock.ticks(time)?)?;
-                // A later update by name may leave some of them out.
-                for (kept, value) in row.iter_mut().zip(values) {
-                    *kept = std::hint::black_box(*value);
-                }
-                Ok(judge.update(time, values))
+                *is_row_stale = true;
+                judge.update(time, values)
             }
             _ => self.start_packed(time, values),
         }
@@ -168,7 +172,7 @@ impl OnlineMonitor {
             let base = if given.ticks_per_unit() <= 1e9 { own } else { usual };
             self.start(base, &mut |name| Ok(trace.signal(name)?.signal_type()))?;
         }
-        let Started { judge, clock, reader, row } =
+        let Started { judge, clock, reader, row, is_row_stale } =
             self.started.as_mut().expect("it has just started");
         let columns = columns_of(&judge.binding, trace)?;
         let samples = reader.read(&mut judge.binding, trace.times(), &columns)?;
@@ -178,6 +182,7 @@ impl OnlineMonitor {
             let time =
                 judge.admit(if is_same { *time } else { clock.ticks(given.units(*time))? })?;
             samples.copy_row(index, row);
+            *is_row_stale = false;
             judge.push(time, row);
         }
         Ok(judge.has_rows().then(|| judge.answer()))
@@ -232,8 +237,13 @@ impl OnlineMonitor {
         let binding = Binding::new(&self.plan, base, self.options.semantics, type_of)?;
         let judge = Judge::new(binding, self.options.repeated_times);
         let row = vec![f64::NAN; self.plan.signals.len()];
-        self.started =
-            Some(Started { judge, clock: Clock::new(base), reader: Reader::default(), row });
+        self.started = Some(Started {
+            judge,
+            clock: Clock::new(base),
+            reader: Reader::default(),
+            row,
+            is_row_stale: false,
+        });
         Ok(())
     }
 }

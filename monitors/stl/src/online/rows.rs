@@ -1,125 +1,169 @@
-//! Discrete time, a sample at a time. Each node settles its rows in order, as soon as its
-//! operands have settled all that it needs.
+//! Discrete time, a sample at a time.
+//!
+//! A node with no future operator in it has its margin for a row at once, in a plain array. The
+//! others are stages: each takes its operands' rows in order as they settle, and passes its own on.
 
+use std::collections::VecDeque;
+
+use super::slide::{Ahead, Behind, Operands};
 use crate::{
     binding::Binding,
-    fold::{Best, Fold, Guarded, Stretch},
-    margin::{Ending, Extreme, FALSE, TRUE, or_missing},
+    fold::{Best, Guarded},
+    margin::{Ending, Extreme, FALSE, TRUE},
     plan::{Operator, Step},
     sink::Sink,
-    window::{Direction, Reach, Window},
+    window::Direction,
 };
 
-/// The latest items of a sequence, by their index in the whole of it.
-#[derive(Clone, Debug)]
-struct Ring<T> {
-    /// Its length is a power of two.
-    items: Box<[T]>,
-    count: usize,
+/// Where a node's margins are: its index in [`Rows::now`], or that of its stage.
+#[derive(Clone, Copy, Debug)]
+enum Place {
+    Now(usize),
+    Stage(usize),
 }
 
-impl<T: Copy + Default> Ring<T> {
-    fn new() -> Self {
-        Self { items: vec![T::default(); 64].into(), count: 0 }
-    }
+/// An operator that answers for a row as soon as its operands have.
+#[derive(Clone, Debug)]
+#[repr(u8)]
+enum Prompt {
+    Constant(f64),
+    Junction(Extreme),
+    /// With the operand's margin at the row before.
+    Previous(f64),
+    Once(Behind<Best>),
+    Since(Behind<Guarded<false>>),
+}
 
+impl Prompt {
     #[inline(always)]
-    fn at(&self, index: usize) -> T {
-        self.items[index & (self.items.len() - 1)]
-    }
-
-    #[inline(always)]
-    fn push(&mut self, item: T) {
-        self.items[self.count & (self.items.len() - 1)] = item;
-        self.count += 1;
-    }
-
-    /// Grows if items from `needed` to `rows` nearly fill it. Gives the count at which it is full.
-    fn keep(&mut self, needed: usize, rows: usize) -> usize {
-        let needed = needed.min(self.count);
-        let wanted = ((rows - needed) * 5 / 4 + 32).next_power_of_two();
-        if wanted > self.items.len() {
-            let mut larger = Self { items: vec![T::default(); wanted].into(), count: needed };
-            (needed..self.count).for_each(|index| larger.push(self.at(index)));
-            *self = larger;
+    fn step(&mut self, time: i64, operands @ [a, b]: Operands) -> f64 {
+        match self {
+            Self::Constant(margin) => *margin,
+            Self::Junction(extreme) => extreme.of(a, b),
+            Self::Previous(margin) => std::mem::replace(margin, a),
+            Self::Once(behind) => behind.step(time, operands),
+            Self::Since(behind) => behind.step(time, operands),
         }
-        needed + self.items.len()
     }
-}
-
-#[derive(Clone, Debug)]
-struct Node {
-    margins: Ring<f64>,
-    state: State,
 }
 
 #[derive(Clone, Debug)]
 #[repr(u8)]
-enum State {
-    Constant(f64),
-    Atom(usize),
-    Junction(Extreme, [usize; 2]),
-    Step(Step, usize),
-    Eventually(Slide<Best>),
-    Once(Slide<Best>),
-    Until(Slide<Guarded<true>>),
-    Since(Slide<Guarded<false>>),
+enum Action {
+    Eventually(Ahead<Best>),
+    Until(Ahead<Guarded<true>>),
+    /// With the time of the row that waits.
+    Next(Step, Option<i64>),
+    Prompt(Prompt),
+}
+
+#[derive(Clone, Debug)]
+#[repr(u8)]
+enum Input {
+    Now([usize; 2]),
+    Stage(usize),
+    /// Two operands that settle at their own pace, and the rows by which either is ahead.
+    Pair([Place; 2], [VecDeque<(i64, f64)>; 2]),
+}
+
+#[derive(Clone, Debug)]
+struct Stage {
+    input: Input,
+    action: Action,
+    /// The rows that this update has settled.
+    settled: Vec<(i64, f64)>,
+    /// It has no row before this time left to settle.
+    open_from: i64,
+}
+
+/// What every stage may read during an update.
+#[derive(Clone, Copy)]
+struct Update<'a> {
+    /// The new row's time, if there is one, and the margins that it has at once.
+    row: Option<i64>,
+    now: &'a [f64],
+    open_from: i64,
+    ending: Option<Ending>,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Rows {
-    times: Ring<i64>,
-    nodes: Vec<Node>,
-    /// Each tap's node, and how many of its rows the sink has had.
-    taps: Vec<(usize, usize)>,
+    /// The last row's margins: those of the atoms, and then those of `prompt`.
+    now: Box<[f64]>,
+    prompt: Box<[(Prompt, [usize; 2], usize)]>,
+    stages: Box<[Stage]>,
+    taps: Box<[Place]>,
     /// No row before this time is still to come.
     open_from: i64,
-    /// The number of rows at which some ring is full.
-    full_at: usize,
 }
 
 impl Rows {
     pub(super) fn new(binding: &Binding, nodes: usize, taps: &[usize]) -> Self {
-        let nodes = binding.plan.nodes[..nodes].iter().map(|node| {
+        let (mut places, mut prompt, mut stages) =
+            (Vec::with_capacity(nodes), Vec::new(), Vec::new());
+        for node in &binding.plan.nodes[..nodes] {
             let is_future = node.operator.direction() == Some(Direction::Future);
-            let state = match node.operator {
-                Operator::Constant(margin) => State::Constant(margin),
-                Operator::Atom(atom) => State::Atom(atom),
-                Operator::Junction(extreme, operands) => State::Junction(extreme, operands),
-                Operator::Step(step, operand) => State::Step(step, operand),
-                Operator::Over(extreme, window, operand) => {
-                    let slide = Slide::new(binding, extreme, window, [operand; 2]);
-                    if is_future { State::Eventually(slide) } else { State::Once(slide) }
+            let action = match node.operator {
+                Operator::Atom(atom) => {
+                    places.push(Place::Now(atom));
+                    continue;
                 }
-                Operator::Until(extreme, window, operands) if is_future => {
-                    State::Until(Slide::new(binding, extreme, window, operands))
-                }
-                Operator::Until(extreme, window, operands) => {
-                    State::Since(Slide::new(binding, extreme, window, operands))
-                }
+                Operator::Constant(margin) => Action::Prompt(Prompt::Constant(margin)),
+                Operator::Junction(extreme, _) => Action::Prompt(Prompt::Junction(extreme)),
+                Operator::Step(step, _) if is_future => Action::Next(step, None),
+                Operator::Step(step, _) => Action::Prompt(Prompt::Previous(step.edge)),
+                Operator::Over(extreme, window, _) => match window.reach(binding.base) {
+                    reach if is_future => Action::Eventually(Ahead::new(reach, extreme)),
+                    reach => Action::Prompt(Prompt::Once(Behind::new(reach, extreme))),
+                },
+                Operator::Until(extreme, window, _) => match window.reach(binding.base) {
+                    reach if is_future => Action::Until(Ahead::new(reach, extreme)),
+                    reach => Action::Prompt(Prompt::Since(Behind::new(reach, extreme))),
+                },
             };
-            Node { margins: Ring::new(), state }
-        });
-        let taps = taps.iter().map(|node| (*node, 0)).collect();
-        Self { times: Ring::new(), nodes: nodes.collect(), taps, open_from: i64::MIN, full_at: 32 }
+            let operands = node.operator.operands();
+            let input = match [operands.first(), operands.last()]
+                .map(|node| node.map_or(Place::Now(0), |node| places[*node]))
+            {
+                [Place::Now(a), Place::Now(b)] => Input::Now([a, b]),
+                [Place::Stage(a), Place::Stage(b)] if a == b => Input::Stage(a),
+                sides => Input::Pair(sides, Default::default()),
+            };
+            places.push(match (action, input) {
+                (Action::Prompt(operator), Input::Now(operands)) => {
+                    let slot = binding.atoms.len() + prompt.len();
+                    prompt.push((operator, operands, slot));
+                    Place::Now(slot)
+                }
+                (action, input) => {
+                    stages.push(Stage { input, action, settled: Vec::new(), open_from: i64::MIN });
+                    Place::Stage(stages.len() - 1)
+                }
+            });
+        }
+        Self {
+            now: vec![FALSE; binding.atoms.len() + prompt.len()].into(),
+            prompt: prompt.into(),
+            stages: stages.into(),
+            taps: taps.iter().map(|node| places[*node]).collect(),
+            open_from: i64::MIN,
+        }
     }
 
-    /// Adds a row, given the margins of its atoms.
+    /// The margins of the next row's atoms go at the start of this.
     #[inline(always)]
-    pub(super) fn push(
-        &mut self,
-        time: i64,
-        open_from: i64,
-        atoms: &[f64],
-        missing: f64,
-        sink: &mut impl Sink,
-    ) {
-        if self.times.count == self.full_at {
-            self.make_room();
+    pub(super) fn atoms(&mut self) -> &mut [f64] {
+        &mut self.now
+    }
+
+    /// Adds the row whose atoms have been set.
+    #[inline(always)]
+    pub(super) fn push(&mut self, time: i64, open_from: i64, sink: &mut impl Sink) {
+        for (operator, [a, b], slot) in &mut self.prompt {
+            self.now[*slot] = operator.step(time, [self.now[*a], self.now[*b]]);
         }
-        self.times.push(time);
         self.open_from = open_from;
-        self.settle(Some((atoms, missing)), None, sink);
+        self.settle(Some(time), None, sink);
     }
 
     /// Says that no row before `open_from` is still to come.
@@ -129,217 +173,172 @@ impl Rows {
     }
 
     #[inline(always)]
-    fn settle(&mut self, row: Option<(&[f64], f64)>, ending: Option<Ending>, sink: &mut impl Sink) {
-        let (times, open_from) = (&self.times, self.open_from);
-        for index in 0..self.nodes.len() {
-            let (earlier, [Node { margins, state }, ..]) = self.nodes.split_at_mut(index) else {
-                break;
-            };
-            match state {
-                State::Constant(margin) => row.iter().for_each(|_| margins.push(*margin)),
-                State::Atom(atom) => {
-                    row.iter().for_each(|(atoms, missing)| {
-                        margins.push(or_missing(atoms[*atom], *missing))
+    fn settle<S: Sink>(&mut self, row: Option<i64>, ending: Option<Ending>, sink: &mut S) {
+        let update = Update { row, now: &self.now, open_from: self.open_from, ending };
+        let stages = self.stages.len();
+        // A lone tap is the last node, which can then write straight into the sink.
+        for index in 0..stages.saturating_sub(S::HAS_ONE_TAP.into()) {
+            let (earlier, rest) = self.stages.split_at_mut(index);
+            let Stage { input, action, settled, open_from } = &mut rest[0];
+            settled.clear();
+            *open_from = action
+                .run(input, earlier, update, &mut |time, margin| settled.push((time, margin)));
+        }
+        if S::HAS_ONE_TAP {
+            match (self.stages.split_last_mut(), row, self.now.last()) {
+                (Some((last, earlier)), ..) => {
+                    let emit = &mut |time, margin| sink.row(0, time, margin);
+                    last.open_from = last.action.run(&mut last.input, earlier, update, emit);
+                }
+                (None, Some(time), Some(margin)) => sink.row(0, time, *margin),
+                _ => {}
+            }
+            return;
+        }
+        for (tap, place) in self.taps.iter().enumerate() {
+            place.each_row(&self.stages, update, |time, margin| sink.row(tap, time, margin));
+        }
+    }
+
+    /// No node has a row before this time left to settle.
+    pub(super) fn oldest_unsettled(&self) -> i64 {
+        self.stages.iter().map(|stage| stage.open_from).fold(self.open_from, i64::min)
+    }
+
+    /// Bounds on the last node at the first row, from what is settled, while that row is not.
+    #[inline(always)]
+    pub(super) fn first_bounds(&self, scratch: &mut Vec<(f64, f64)>) -> (f64, f64) {
+        if let Some(bounds) = self.stages.last().and_then(Stage::window_bounds) {
+            return bounds;
+        }
+        // Only junctions that have settled no row count, and those still hold their operands' first.
+        scratch.clear();
+        for stage in &self.stages {
+            let bounds = match (&stage.action, &stage.input) {
+                (Action::Prompt(Prompt::Junction(_)), Input::Stage(operand)) => scratch[*operand],
+                (Action::Prompt(Prompt::Junction(extreme)), Input::Pair(sides, ahead)) => {
+                    let [a, b] = [0, 1].map(|side| match (ahead[side].front(), sides[side]) {
+                        (Some((_, margin)), _) => (*margin, *margin),
+                        (None, Place::Stage(operand)) => scratch[operand],
+                        (None, Place::Now(_)) => (FALSE, TRUE),
                     });
+                    (extreme.of(a.0, b.0), extreme.of(a.1, b.1))
                 }
-                State::Junction(extreme, operands) => {
-                    let [a, b] = operands.map(|operand| &earlier[operand].margins);
-                    while margins.count < a.count.min(b.count) {
-                        margins.push(extreme.of(a.at(margins.count), b.at(margins.count)));
-                    }
-                }
-                State::Step(step, operand) => {
-                    shift(*step, &earlier[*operand].margins, times.count, ending, margins)
-                }
-                State::Eventually(slide) => {
-                    slide.look_ahead(times, earlier, open_from, ending, margins)
-                }
-                State::Until(slide) => slide.look_ahead(times, earlier, open_from, ending, margins),
-                State::Once(slide) => slide.look_back(times, earlier, margins),
-                State::Since(slide) => slide.look_back(times, earlier, margins),
-            }
-        }
-        for (tap, (node, given)) in self.taps.iter_mut().enumerate() {
-            let margins = &self.nodes[*node].margins;
-            while *given < margins.count {
-                sink.row(tap, times.at(*given), margins.at(*given));
-                *given += 1;
-            }
-        }
-    }
-
-    #[cold]
-    fn make_room(&mut self) {
-        let rows = self.times.count;
-        let (mut oldest, mut full_at) = (rows, usize::MAX);
-        let mut needed = vec![rows; self.nodes.len()];
-        for (index, node) in self.nodes.iter_mut().enumerate().rev() {
-            let done = node.margins.count;
-            full_at = full_at.min(node.margins.keep(needed[index], rows));
-            let (operands, from, time_from) = match &node.state {
-                State::Constant(_) | State::Atom(_) => continue,
-                State::Junction(_, operands) => (*operands, done, done),
-                State::Step(_, operand) => ([*operand; 2], done.saturating_sub(1), done),
-                State::Eventually(slide) | State::Once(slide) => slide.needs(),
-                State::Until(slide) => slide.needs(),
-                State::Since(slide) => slide.needs(),
+                _ => stage.window_bounds().unwrap_or((FALSE, TRUE)),
             };
-            operands.into_iter().for_each(|operand| needed[operand] = needed[operand].min(from));
-            oldest = oldest.min(time_from).min(done);
+            scratch.push(bounds);
         }
-        self.full_at = full_at.min(self.times.keep(oldest, rows));
+        scratch.last().copied().unwrap_or((FALSE, TRUE))
     }
+}
 
-    /// The time of the oldest row that some node has not settled, if any.
-    pub(super) fn oldest_unsettled(&self) -> Option<i64> {
-        let row = self.nodes.iter().map(|node| node.margins.count).min()?;
-        (row < self.times.count).then(|| self.times.at(row))
-    }
-
-    /// Bounds on a node at the first row, from what is settled, for as long as that row is kept.
-    #[inline]
-    pub(super) fn first_bounds(&self, node: usize) -> (f64, f64) {
-        let Node { margins, state } = &self.nodes[node];
-        match state {
-            _ if margins.count > 0 => (margins.at(0), margins.at(0)),
-            State::Eventually(slide) => slide.window.bounds(slide.sign),
-            State::Until(slide) => slide.window.bounds(slide.sign),
-            _ => (FALSE, TRUE),
+impl Stage {
+    #[inline(always)]
+    fn window_bounds(&self) -> Option<(f64, f64)> {
+        match &self.action {
+            Action::Eventually(ahead) => Some(ahead.bounds()),
+            Action::Until(ahead) => Some(ahead.bounds()),
+            _ => None,
         }
     }
 }
 
-fn shift(
-    step: Step,
-    operand: &Ring<f64>,
-    rows: usize,
-    ending: Option<Ending>,
-    margins: &mut Ring<f64>,
-) {
-    while margins.count < rows {
-        let source = match (step.direction, margins.count) {
-            (Direction::Past, 0) => None,
-            (Direction::Past, row) => Some(row - 1),
-            (Direction::Future, row) => Some(row + 1),
-        };
-        margins.push(match (source, ending) {
-            (None, _) => step.edge,
-            (Some(row), _) if row < operand.count => operand.at(row),
-            (_, Some(ending)) => ending.beyond(step.is_awaited).unwrap_or(step.edge),
-            (_, None) => return,
-        });
+impl Place {
+    /// Visits the rows that this update has settled, and gives the time before which none is left.
+    #[inline(always)]
+    fn each_row(
+        self,
+        stages: &[Stage],
+        update: Update<'_>,
+        mut visit: impl FnMut(i64, f64),
+    ) -> i64 {
+        match self {
+            Self::Now(slot) => {
+                update.row.into_iter().for_each(|time| visit(time, update.now[slot]));
+                update.open_from
+            }
+            Self::Stage(stage) => {
+                stages[stage].settled.iter().for_each(|(time, margin)| visit(*time, *margin));
+                stages[stage].open_from
+            }
+        }
     }
 }
 
-/// The window of the next row to settle, as far as the operands have come.
-#[derive(Clone, Debug)]
-struct Slide<S> {
-    window: Fold<S>,
-    /// The rows in the window.
-    first: usize,
-    next: usize,
-    reach: Reach,
-    sign: f64,
-    operands: [usize; 2],
+/// Runs `$step` on each new row of `$input`, and gives the time before which none is left. It is
+/// a macro since the compiler will not inline one closure in three places.
+macro_rules! each_row {
+    ($input:expr, $earlier:expr, $update:expr, |$time:ident, $operands:ident| $step:expr) => {
+        match $input {
+            Input::Now([a, b]) => {
+                if let Some($time) = $update.row {
+                    let $operands = [$update.now[*a], $update.now[*b]];
+                    $step;
+                }
+                $update.open_from
+            }
+            Input::Stage(stage) => {
+                let stage = &$earlier[*stage];
+                for &($time, margin) in &stage.settled {
+                    let $operands = [margin; 2];
+                    $step;
+                }
+                stage.open_from
+            }
+            Input::Pair([first, second], [a, b]) => {
+                let open_from =
+                    first.each_row($earlier, $update, |time, margin| a.push_back((time, margin)));
+                let open_from = second
+                    .each_row($earlier, $update, |time, margin| b.push_back((time, margin)))
+                    .min(open_from);
+                while let (Some(&($time, first)), Some(&(_, second))) = (a.front(), b.front()) {
+                    let ($operands, _, _) = ([first, second], a.pop_front(), b.pop_front());
+                    $step;
+                }
+                open_from
+            }
+        }
+    };
 }
 
-impl<S: Stretch> Slide<S> {
-    fn new(binding: &Binding, extreme: Extreme, window: Window, operands: [usize; 2]) -> Self {
-        let reach = window.reach(binding.base);
-        Self { window: Fold::new(), first: 0, next: 0, reach, sign: extreme.sign(), operands }
-    }
-
-    /// Its operands, and the oldest of their rows and of the times that it will read.
-    fn needs(&self) -> ([usize; 2], usize, usize) {
-        (self.operands, self.next, if self.reach.is_bounded { self.first } else { self.next })
-    }
-
+impl Action {
+    /// Gives the time before which it has no row left to settle.
     #[inline(always)]
-    fn next_item(&self, [guard, goal]: [&Ring<f64>; 2]) -> S {
-        S::of(self.sign * guard.at(self.next), self.sign * goal.at(self.next))
-    }
-
-    #[inline(always)]
-    fn look_ahead(
+    fn run(
         &mut self,
-        times: &Ring<i64>,
-        earlier: &[Node],
-        open_from: i64,
-        ending: Option<Ending>,
-        margins: &mut Ring<f64>,
-    ) {
-        let operands = self.operands.map(|operand| &earlier[operand].margins);
-        let (ready, Reach { near, far, .. }) =
-            (operands[0].count.min(operands[1].count), self.reach);
-        while margins.count < times.count {
-            let now = times.at(margins.count);
-            while near > 0
-                && self.first < times.count
-                && (self.first <= margins.count || times.at(self.first) < now.saturating_add(near))
-            {
-                self.drop_first();
-            }
-            let limit = now.saturating_add(far);
-            while self.next < ready && times.at(self.next) <= limit {
-                self.window.push(self.next_item(operands));
-                self.next += 1;
-            }
-            let unseen_from = if self.next < times.count { times.at(self.next) } else { open_from };
-            let beyond = match ending {
-                _ if limit < unseen_from => None,
-                Some(ending) => {
-                    ending.beyond(self.reach.overhangs((open_from - 1).saturating_sub(now)))
-                }
-                None => return,
-            };
-            margins.push(
-                self.sign * self.window.total().margin(beyond.map_or(FALSE, |m| self.sign * m)),
-            );
-            if near == 0 {
-                self.drop_first();
-            }
+        input: &mut Input,
+        earlier: &[Stage],
+        update: Update<'_>,
+        emit: &mut impl FnMut(i64, f64),
+    ) -> i64 {
+        macro_rules! look_ahead {
+            ($ahead:expr) => {{
+                let open_from = each_row!(input, earlier, update, |time, operands| $ahead
+                    .step(time, operands, emit));
+                let open_from = $ahead.close(open_from, emit);
+                let Some(ending) = update.ending else { return open_from };
+                $ahead.finish(update.open_from - 1, ending, emit);
+                update.open_from
+            }};
         }
-    }
-
-    #[inline(always)]
-    fn drop_first(&mut self) {
-        if self.first < self.next {
-            self.window.pop();
-        } else {
-            self.next += 1;
-        }
-        self.first += 1;
-    }
-
-    #[inline(always)]
-    fn look_back(&mut self, times: &Ring<i64>, earlier: &[Node], margins: &mut Ring<f64>) {
-        let operands = self.operands.map(|operand| &earlier[operand].margins);
-        let (ready, Reach { near, far, is_bounded }) =
-            (operands[0].count.min(operands[1].count), self.reach);
-        while margins.count < times.count {
-            let now = times.at(margins.count);
-            while self.next <= margins.count
-                && (near == 0 || now.abs_diff(times.at(self.next)) >= near as u64)
-            {
-                if self.next >= ready {
-                    return;
+        match self {
+            Self::Eventually(ahead) => look_ahead!(ahead),
+            Self::Until(ahead) => look_ahead!(ahead),
+            Self::Prompt(operator) => each_row!(input, earlier, update, |time, operands| emit(
+                time,
+                operator.step(time, operands)
+            )),
+            Self::Next(step, waiting) => {
+                let open_from = each_row!(input, earlier, update, |time, operands| {
+                    waiting.replace(time).into_iter().for_each(|before| emit(before, operands[0]))
+                });
+                if let Some(ending) = update.ending
+                    && let Some(last) = waiting.take()
+                {
+                    emit(last, ending.beyond(step.is_awaited).unwrap_or(step.edge));
                 }
-                let item = self.next_item(operands);
-                if is_bounded {
-                    self.window.push(item)
-                } else {
-                    self.window.push_for_good(item)
-                }
-                self.next += 1;
+                waiting.unwrap_or(open_from)
             }
-            while is_bounded
-                && self.first < self.next
-                && times.at(self.first) < now.saturating_sub(far)
-            {
-                self.window.pop();
-                self.first += 1;
-            }
-            margins.push(self.sign * self.window.total().margin(FALSE));
         }
     }
 }

@@ -188,20 +188,28 @@ impl Steps {
     }
 
     /// The oldest position that some node has not settled.
-    pub(super) fn oldest_unsettled(&self) -> Option<Position> {
-        self.nodes.iter().map(|node| node.output.end).min()
+    pub(super) fn oldest_unsettled(&self) -> Position {
+        self.nodes.iter().map(|node| node.output.end).fold(FOREVER, Position::min)
     }
 
-    /// Bounds on a node at the first row, from what is settled.
-    pub(super) fn first_bounds(&self, node: usize) -> (f64, f64) {
-        let Node { state, output, operator, .. } = &self.nodes[node];
-        match (output.first, state) {
-            (Some(margin), _) => (margin, margin),
-            _ if operator.direction() != Some(Direction::Future) => (FALSE, TRUE),
-            (_, State::Best(slide)) => slide.window.bounds(slide.sign),
-            (_, State::Until(slide)) => slide.window.bounds(slide.sign),
-            _ => (FALSE, TRUE),
+    /// Bounds on the last node at the first row, from what is settled.
+    pub(super) fn first_bounds(&self, scratch: &mut Vec<(f64, f64)>) -> (f64, f64) {
+        scratch.clear();
+        for Node { state, output, operator, .. } in &self.nodes {
+            let bounds = match (output.first, operator, state) {
+                (Some(margin), ..) => (margin, margin),
+                (_, Operator::Junction(extreme, operands), _) => {
+                    let [a, b] = operands.map(|operand| scratch[operand]);
+                    (extreme.of(a.0, b.0), extreme.of(a.1, b.1))
+                }
+                _ if operator.direction() != Some(Direction::Future) => (FALSE, TRUE),
+                (.., State::Best(slide)) => slide.window.bounds(slide.sign),
+                (.., State::Until(slide)) => slide.window.bounds(slide.sign),
+                _ => (FALSE, TRUE),
+            };
+            scratch.push(bounds);
         }
+        scratch[scratch.len() - 1]
     }
 }
 
@@ -342,7 +350,7 @@ impl<S: Stretch> Slide<S> {
                     Some(last) if (last.1, last.2) == (guard, goal) => last.0 = end,
                     _ => {
                         self.pieces.push_back((end, guard, goal));
-                        self.window.push(item);
+                        self.window.push((), item);
                     }
                 }
             }

@@ -4,7 +4,7 @@ use simwatch_monitors::Semantics;
 use super::{rows::Rows, steps::Steps};
 use crate::{
     binding::Binding,
-    margin::{Ending, FALSE, Readings, TRUE},
+    margin::{Ending, FALSE, Readings, TRUE, or_missing},
     sink::Sink,
     window::{self, Position},
 };
@@ -24,10 +24,14 @@ struct Lane<S> {
 }
 
 impl<S: Sink + Clone> Lane<S> {
-    #[inline(always)]
     fn push(&mut self, time: i64, open_from: i64, atoms: &[f64]) {
         match &mut self.engine {
-            Engine::Rows(rows) => rows.push(time, open_from, atoms, self.missing, &mut self.sink),
+            Engine::Rows(rows) => {
+                for (slot, margin) in rows.atoms().iter_mut().zip(atoms) {
+                    *slot = or_missing(*margin, self.missing);
+                }
+                rows.push(time, open_from, &mut self.sink);
+            }
             Engine::Steps(steps) => {
                 steps.add_row(time, atoms, self.missing);
                 steps.close(open_from, None, &mut self.sink);
@@ -49,10 +53,10 @@ impl<S: Sink + Clone> Lane<S> {
     }
 
     #[inline(always)]
-    fn first_bounds(&self, node: usize) -> (f64, f64) {
+    fn first_bounds(&self, scratch: &mut Vec<(f64, f64)>) -> (f64, f64) {
         match &self.engine {
-            Engine::Rows(rows) => rows.first_bounds(node),
-            Engine::Steps(steps) => steps.first_bounds(node),
+            Engine::Rows(rows) => rows.first_bounds(scratch),
+            Engine::Steps(steps) => steps.first_bounds(scratch),
         }
     }
 }
@@ -62,7 +66,6 @@ impl<S: Sink + Clone> Lane<S> {
 pub(crate) struct Stream<S> {
     lower: Lane<S>,
     upper: Option<Box<Lane<S>>>,
-    /// The margins of the last row's atoms.
     atoms: Vec<f64>,
     scratch: Vec<Word>,
 }
@@ -88,21 +91,37 @@ impl<S: Sink + Clone> Stream<S> {
     /// Adds a row, after which no row before `open_from` is still to come.
     #[inline(always)]
     pub(crate) fn push(&mut self, binding: &Binding, time: i64, open_from: i64, row: &[f64]) {
-        if binding.margins(row, &mut self.scratch, &mut self.atoms) | self.upper.is_some() {
-            self.push_upper(time, open_from);
+        match self.upper.is_none().then(|| self.express(binding, row)).flatten() {
+            Some((rows, sink)) => rows.push(time, open_from, sink),
+            None => self.push_to_lanes(binding, time, open_from, row),
         }
-        self.lower.push(time, open_from, &self.atoms);
+    }
+
+    /// For a stream of one lane. If time is discrete and no value is missing, gives the engine
+    /// with the row's atoms set, for the caller to push.
+    #[inline(always)]
+    pub(super) fn express(
+        &mut self,
+        binding: &Binding,
+        row: &[f64],
+    ) -> Option<(&mut Rows, &mut S)> {
+        let Engine::Rows(rows) = &mut self.lower.engine else { return None };
+        (!binding.margins(row, &mut self.scratch, rows.atoms()))
+            .then_some((rows, &mut self.lower.sink))
     }
 
     #[inline(never)]
-    fn push_upper(&mut self, time: i64, open_from: i64) {
-        let upper = self
-            .upper
-            .get_or_insert_with(|| Box::new(Lane { missing: TRUE, ..self.lower.clone() }));
-        upper.push(time, open_from, &self.atoms);
+    fn push_to_lanes(&mut self, binding: &Binding, time: i64, open_from: i64, row: &[f64]) {
+        if binding.margins(row, &mut self.scratch, &mut self.atoms) && self.upper.is_none() {
+            self.upper = Some(Box::new(Lane { missing: TRUE, ..self.lower.clone() }));
+        }
+        self.lower.push(time, open_from, &self.atoms);
+        self.upper.iter_mut().for_each(|upper| upper.push(time, open_from, &self.atoms));
     }
 
-    pub(crate) fn atoms(&self) -> &[f64] {
+    /// The margins of the atoms for a row.
+    pub(crate) fn atoms(&mut self, binding: &Binding, row: &[f64]) -> &[f64] {
+        binding.margins(row, &mut self.scratch, &mut self.atoms);
         &self.atoms
     }
 
@@ -127,17 +146,23 @@ impl<S: Sink + Clone> Stream<S> {
         self.upper.iter_mut().for_each(|upper| change(&mut upper.sink));
     }
 
-    /// Bounds on a node at the first row, from what is settled.
+    /// Bounds on the last tap at the first row, from what is settled, while that row is not.
     #[inline(always)]
-    pub(crate) fn first_bounds(&self, node: usize) -> (f64, f64) {
-        let (lower, upper) = self.lower.first_bounds(node);
-        (lower, self.upper.as_ref().map_or(upper, |lane| lane.first_bounds(node).1))
+    pub(crate) fn first_bounds(&self, scratch: &mut Vec<(f64, f64)>) -> (f64, f64) {
+        let (lower, upper) = self.lower.first_bounds(scratch);
+        (lower, self.upper.as_ref().map_or(upper, |lane| lane.first_bounds(scratch).1))
     }
 
-    /// The oldest position that some node has not settled, if any.
-    pub(crate) fn oldest_unsettled(&self) -> Option<Position> {
+    /// Whether a value has been missing, so that the two sinks may differ.
+    #[inline(always)]
+    pub(crate) fn has_two_lanes(&self) -> bool {
+        self.upper.is_some()
+    }
+
+    /// No node has a position before this left to settle.
+    pub(crate) fn oldest_unsettled(&self) -> Position {
         match &self.lower.engine {
-            Engine::Rows(rows) => rows.oldest_unsettled().map(window::position),
+            Engine::Rows(rows) => window::position(rows.oldest_unsettled()),
             Engine::Steps(steps) => steps.oldest_unsettled(),
         }
     }

@@ -37,7 +37,7 @@ pub(super) fn best_within(curve: &Curve, near: i64, far: i64) -> Curve {
     let (mut first, mut next, mut inside) = (0, 0, Fold::<Best>::new());
     while time <= last {
         while next < corners.len() && corners[next].time - far <= time {
-            inside.push(Best(corners[next].value));
+            inside.push((), Best(corners[next].value));
             next += 1;
         }
         while first < next && corners[first].time - near <= time {
