@@ -57,7 +57,11 @@ impl Network {
                     .hint("each payload instance has one sender"));
                 }
                 let id = output.schema.id();
-                let listens = |part: &Part| part.listens.iter().any(|schema| schema.id() == id);
+                let listens = |part: &Part| {
+                    part.listens.iter().any(|(schema, instance)| {
+                        schema.id() == id && instance.is_none_or(|only| only == output.instance)
+                    })
+                };
                 lines.push(Line {
                     value: match output.medium {
                         Medium::Bus { codec, .. } => codec(output.instance, &output.initial).1,

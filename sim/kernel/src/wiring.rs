@@ -32,7 +32,8 @@ pub struct Part {
     pub(crate) outputs: Vec<Output>,
     pub(crate) wires_read: Vec<(&'static Schema, u64)>,
     pub(crate) reads_all_wires: bool,
-    pub(crate) listens: Vec<&'static Schema>,
+    /// A payload, and one instance of it or all.
+    pub(crate) listens: Vec<(&'static Schema, Option<u64>)>,
 }
 
 impl Part {
@@ -89,7 +90,13 @@ impl Part {
 
     /// Has [`Controller::changed`] called for every change of any instance of `P`.
     pub fn listens<P: Payload>(&mut self) -> &mut Self {
-        self.listens.push(P::SCHEMA);
+        self.listens.push((P::SCHEMA, None));
+        self
+    }
+
+    /// Like [`listens`](Self::listens), for one instance.
+    pub fn listens_to<P: Payload>(&mut self, key: P::Key) -> &mut Self {
+        self.listens.push((P::SCHEMA, Some(key.pack())));
         self
     }
 

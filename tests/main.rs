@@ -1,0 +1,13 @@
+//! simwatch as its users meet it: through the library and the command.
+
+mod bad_input;
+mod brake;
+mod determinism;
+mod docs;
+mod passengers;
+mod real_files;
+mod run;
+mod scripts;
+mod shrink;
+mod suites;
+mod support;
