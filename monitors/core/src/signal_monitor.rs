@@ -23,6 +23,12 @@ pub trait SignalMonitor: Send {
         type_of: &mut dyn FnMut(&str) -> Result<SignalType, Diagnostic>,
     ) -> Result<Vec<String>, Diagnostic>;
 
+    /// The type that the specification gives the signal `name`, if it does. A source of untyped
+    /// text reads the signal as that, so that no digit is lost.
+    fn declared_type(&self, _name: &str) -> Option<SignalType> {
+        None
+    }
+
     /// Takes the next rows. Further rows may have the same time as the last of them.
     fn feed(&mut self, batch: &Batch<'_>) -> Result<(), Diagnostic>;
 
@@ -63,6 +69,8 @@ pub struct SignalOptions {
     pub keep_all_findings: bool,
     /// Fill in [`Robustness::signal`]. Memory then grows with the trace.
     pub keep_robustness_signal: bool,
+    /// Start periodic streams at the first row, because time 0 is not when the recording began.
+    pub starts_at_first_row: bool,
 }
 
 /// Nanoseconds and discrete time.
@@ -73,6 +81,7 @@ impl Default for SignalOptions {
             semantics: Semantics::Discrete,
             keep_all_findings: false,
             keep_robustness_signal: false,
+            starts_at_first_row: false,
         }
     }
 }

@@ -138,6 +138,7 @@ fn stream(case: &Case, batch: usize) -> (MonitorReport, Option<usize>) {
         semantics: case.semantics,
         keep_all_findings: true,
         keep_robustness_signal: batch == 3,
+        ..SignalOptions::default()
     };
     let rows =
         trace.select(monitor.start(&options, &mut |_| Ok(SignalType::Float)).unwrap()).unwrap();

@@ -77,6 +77,17 @@ impl TimeBase {
         Ok(if is_exact { time.as_nanos() } else { self.ticks(time.as_secs_f64()) })
     }
 
+    /// A time in nanoseconds, with a second for each unit. It saturates.
+    #[inline]
+    pub fn time(self, ticks: i64) -> Time {
+        let nanos_per_tick = (1e9 / self.ticks_per_unit) as i64;
+        if nanos_per_tick as f64 * self.ticks_per_unit == 1e9 {
+            Time::nanos(ticks) * nanos_per_tick
+        } else {
+            Time::from_secs_f64(self.units(ticks))
+        }
+    }
+
     /// A time or a length of time in units, for reports.
     #[inline]
     pub fn units(self, ticks: i64) -> f64 {
