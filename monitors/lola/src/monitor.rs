@@ -1,0 +1,108 @@
+use simwatch_diagnostics::Diagnostic;
+use simwatch_monitors::{Finding, MonitorReport, SignalMonitor, SignalOptions};
+use simwatch_payloads::signals::{Batch, SignalType, Trace};
+
+use crate::{
+    Result, Specification, TriggerReport,
+    machine::{Machine, check_type},
+};
+
+/// Runs a [`Specification`] over any source of signals. It gives one report for the whole file.
+pub struct StreamMonitor {
+    specification: Specification,
+    machine: Machine,
+    records: bool,
+    is_watched: bool,
+}
+
+impl StreamMonitor {
+    pub(crate) fn new(specification: Specification) -> Self {
+        let machine = Machine::new(&specification.form, SignalOptions::default(), false);
+        Self { specification, machine, records: false, is_watched: false }
+    }
+
+    /// Also collects the value of every stream, for [`Self::take_rows`].
+    #[must_use]
+    pub fn recording(self) -> Self {
+        let machine = Machine::new(&self.specification.form, SignalOptions::default(), true);
+        Self { machine, records: true, ..self }
+    }
+
+    /// The rows of the extended log that have become complete since the last call, with a signal
+    /// for each input, output and trigger. They pile up until they are taken.
+    pub fn take_rows(&mut self) -> Result<Trace<'static>> {
+        self.machine.take_rows(&self.specification.form).unwrap_or_else(|| {
+            Err(Diagnostic::new("this monitor does not record").hint("call `recording` first"))
+        })
+    }
+
+    /// What has come of each trigger so far.
+    pub fn triggers(&self) -> Vec<TriggerReport> {
+        self.machine.triggers(&self.specification.form)
+    }
+
+    /// Findings are put into words for a source that fetches them, and for the first call, since
+    /// it is not known until then whether this one does.
+    fn stop_telling_unless_watched(&mut self) {
+        if !self.is_watched && self.machine.news.as_ref().is_some_and(|news| !news.is_empty()) {
+            self.machine.news = None;
+        }
+    }
+}
+
+impl SignalMonitor for StreamMonitor {
+    fn start(
+        &mut self,
+        options: &SignalOptions,
+        type_of: &mut dyn FnMut(&str) -> Result<SignalType>,
+    ) -> Result<Vec<String>> {
+        let form = &self.specification.form;
+        for input in form.inputs() {
+            type_of(&input.name)
+                .and_then(|found| check_type(&input.name, input.fields[0].of, found))
+                .map_err(|error| error.at(&form.source, input.span.clone()))?;
+        }
+        self.machine = Machine::new(form, *options, self.records);
+        self.machine.news = Some(Vec::new());
+        self.is_watched = false;
+        Ok(form.inputs().iter().map(|input| input.name.clone()).collect())
+    }
+
+    fn declared_type(&self, name: &str) -> Option<SignalType> {
+        self.specification.inputs().find(|input| input.0 == name).map(|input| input.1)
+    }
+
+    fn feed(&mut self, batch: &Batch<'_>) -> Result<()> {
+        let (given, wanted) = (batch.columns().len(), self.specification.form.inputs().len());
+        if given != wanted {
+            return Err(Diagnostic::new(format!(
+                "the batch has {given} signals for {wanted} inputs"
+            ))
+            .hint("give it the signals that `start` named, in that order"));
+        }
+        self.stop_telling_unless_watched();
+        self.machine.feed(&self.specification.form, batch)
+    }
+
+    fn advance_to(&mut self, time: i64) {
+        self.stop_telling_unless_watched();
+        self.machine.advance_to(&self.specification.form, time);
+    }
+
+    fn take_findings(&mut self) -> Vec<(String, Finding)> {
+        self.is_watched = true;
+        let news = self.machine.news.replace(Vec::new()).unwrap_or_default();
+        news.into_iter().map(|finding| (self.specification.name().to_owned(), finding)).collect()
+    }
+
+    fn finish(&mut self) -> Vec<MonitorReport> {
+        self.stop_telling_unless_watched();
+        let specification = &self.specification;
+        self.machine.finish(&specification.form);
+        vec![MonitorReport {
+            name: specification.name().to_owned(),
+            requirement: format!("{}, {}", specification.dialect(), specification.bounds()),
+            ..self.machine.report(&specification.form)
+        }]
+    }
+}
