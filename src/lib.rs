@@ -21,6 +21,11 @@ pub use simwatch_report::{
 };
 pub use simwatch_runner::{Acceptance, Jobs, Listing, Registry, Scenario, Shard, Suite};
 
+/// Stream specifications, in classic Lola and RTLola.
+pub mod lola {
+    pub use simwatch_lola::*;
+}
+
 /// Looks through the variations of a scenario for ones worth keeping.
 pub mod search {
     pub use simwatch_runner::{Case, Focus, Subject};
