@@ -2,7 +2,8 @@
 //!
 //! `--mode NAME` and `--workload NAME` pick rows. `--samples N` sets the size; without it each row
 //! runs at 1,000 samples and at the most that the peer finishes in `--budget` seconds (20).
-//! `--alone` leaves the peer out, and `--memory` adds the peak memory of each side.
+//! `--formula TEXT` times a formula of your own on `x`, `y` and `z`, and `--times` picks `regular`
+//! or `irregular`. `--alone` leaves the peer out, and `--memory` adds the peak memory of each side.
 
 mod sides;
 mod workload;
@@ -26,6 +27,8 @@ struct Row {
 
 fn main() {
     let mut arguments = pico_args::Arguments::from_env();
+    let formula = arguments.opt_value_from_str::<_, String>("--formula").unwrap();
+    let workloads = formula.map_or(WORKLOADS.to_vec(), |text| vec![("own", text.leak())]);
     let mut text = |name| arguments.opt_value_from_str::<_, String>(name).unwrap();
     let (mode, workload, times, side) =
         (text("--mode"), text("--workload"), text("--times"), text("--peak-of"));
@@ -41,9 +44,10 @@ fn main() {
         );
     }
     for mode in MODES.into_iter().filter(|row| is_picked(&mode, row.0)) {
-        for workload in WORKLOADS.into_iter().filter(|row| is_picked(&workload, row.0)) {
+        for workload in workloads.iter().copied().filter(|row| is_picked(&workload, row.0)) {
             for is_regular in [true, false] {
                 let row = Row { mode, workload, is_regular };
+                let is_alone = is_alone || matches!(mode.1, Mode::Held | Mode::Report);
                 match (&side, samples) {
                     _ if !is_picked(&times, row.times()) => {}
                     (Some(side), Some(samples)) => {
@@ -52,7 +56,9 @@ fn main() {
                     (_, Some(samples)) => row.measure(samples, is_alone, wants_memory),
                     (_, None) => {
                         row.measure(1000, is_alone, false);
-                        row.measure(row.largest_size(budget), is_alone, wants_memory);
+                        let largest =
+                            if is_alone { MOST_SAMPLES } else { row.largest_size(budget) };
+                        row.measure(largest, is_alone, wants_memory);
                     }
                 }
             }
@@ -111,8 +117,13 @@ impl Row {
         }
         let [ours, peer] = [0, 1]
             .map(|side| best.get(side).map_or(f64::NAN, |seconds| seconds * 1e9 / samples as f64));
-        let memory = ["ours", "peer"]
-            .map(|side| if wants_memory { self.peak_in_child(side, samples) } else { "-".into() });
+        let memory = ["ours", "peer"].map(|side| {
+            if wants_memory && (side == "ours" || !is_alone) {
+                self.peak_in_child(side, samples)
+            } else {
+                "-".into()
+            }
+        });
         let (mode, workload, times) = (self.mode.0, self.workload.0, self.times());
         println!(
             "{mode}\t{workload}\t{times}\t{samples}\t{ours:.2}\t{peer:.1}\t{:.1}\t{agreement}\t{}",
@@ -139,7 +150,7 @@ impl Row {
     /// A fresh process, since memory that was freed earlier would be reused unseen.
     fn peak_in_child(&self, side: &str, samples: usize) -> String {
         let output = Command::new(std::env::current_exe().unwrap())
-            .args(["--mode", self.mode.0, "--workload", self.workload.0, "--times", self.times()])
+            .args(["--mode", self.mode.0, "--formula", self.workload.1, "--times", self.times()])
             .args(["--peak-of", side, "--samples", &samples.to_string()])
             .output();
         String::from_utf8(output.unwrap().stdout).unwrap().trim().to_owned()

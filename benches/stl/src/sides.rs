@@ -2,9 +2,9 @@
 
 use std::hint::black_box;
 
-use simwatch_monitors::Semantics;
+use simwatch_monitors::{Semantics, SignalMonitor, SignalOptions};
 use simwatch_payloads::signals::Trace;
-use simwatch_stl::{Formula, OnlineMonitor};
+use simwatch_stl::{Formula, OnlineMonitor, Specification};
 
 use crate::workload::Data;
 
@@ -16,13 +16,19 @@ pub enum Mode {
     Packed,
     /// Online, with the values by name.
     Named,
+    /// Ours alone: the whole trace in held time.
+    Held,
+    /// Ours alone: verdict, warnings and explanations, as a log is checked.
+    Report,
 }
 
-pub const MODES: [(&str, Mode); 4] = [
+pub const MODES: [(&str, Mode); 6] = [
     ("discrete", Mode::Discrete),
     ("dense", Mode::Dense),
     ("packed", Mode::Packed),
     ("named", Mode::Named),
+    ("held", Mode::Held),
+    ("report", Mode::Report),
 ];
 
 /// Gives the robustness signal. Online it gives the value of each update, but only if asked to.
@@ -62,13 +68,24 @@ pub fn ours<'a>(text: &'a str, mode: Mode, data: &'a Data) -> Job<'a> {
         };
         return online!(data, mode, OnlineMonitor::new(text).unwrap(), settled);
     }
-    let semantics = if mode == Mode::Dense { Semantics::Dense } else { Semantics::Discrete };
+    let semantics = match mode {
+        Mode::Dense => Semantics::Dense,
+        Mode::Held => Semantics::Held,
+        _ => Semantics::Discrete,
+    };
     let formula = Formula::parse(text).unwrap().with_semantics(semantics);
     let mut trace = Trace::new(&data.times).unwrap();
     for (name, values) in &data.signals {
         trace = trace.with_signal(*name, &values[..]).unwrap();
     }
-    Box::new(move |_| formula.robustness_signal(&trace).unwrap())
+    Box::new(move |_| {
+        if mode != Mode::Report {
+            return formula.robustness_signal(&trace).unwrap();
+        }
+        let reports =
+            Specification::from(formula.clone()).check_trace(&trace, &SignalOptions::default());
+        vec![reports.unwrap()[0].warnings as f64]
+    })
 }
 
 pub fn peer<'a>(text: &'a str, mode: Mode, data: &'a Data) -> Job<'a> {

@@ -40,7 +40,9 @@ impl Data {
         };
         let signals = [("x", 200.0), ("y", 330.0), ("z", 710.0)]
             .into_iter()
-            .filter(|(name, _)| formula.contains(&format!("({name} ")))
+            .filter(|(name, _)| {
+                formula.split(|c: char| !c.is_alphanumeric()).any(|word| word == *name)
+            })
             .map(|(name, period)| (name, wave(period)))
             .collect();
         Self { times, signals }

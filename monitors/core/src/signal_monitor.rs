@@ -11,7 +11,7 @@ use crate::{Finding, MonitorReport};
 ///
 /// A source calls [`start`](Self::start) once, then [`feed`](Self::feed) and
 /// [`advance_to`](Self::advance_to) in order of time, then [`finish`](Self::finish). How rows are
-/// split into batches never changes the reports.
+/// split into batches never changes a verdict or a value.
 pub trait SignalMonitor: Send {
     /// Gets ready for a new source, and names the signals that each batch must hold, in order.
     ///

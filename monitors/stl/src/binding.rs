@@ -1,6 +1,6 @@
 //! A formula joined to the signals and the time axis of one source.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use simwatch_diagnostics::Diagnostic;
 use simwatch_expr::{Expr, ExprId, Labels, Word};
@@ -120,6 +120,20 @@ impl Binding {
     pub(crate) fn inputs(&self) -> impl Iterator<Item = (usize, &str)> {
         let names = self.plan.signals.iter().map(|signal| signal.0.as_str());
         names.enumerate().filter(|(signal, _)| self.types[*signal].is_some())
+    }
+
+    /// Each name or text that an enum signal is compared with, and that signal.
+    pub(crate) fn variants(&self) -> BTreeSet<(&str, usize)> {
+        let variant = |atom: &Atom| match atom.terms {
+            [Term::Signal(signal), Term::Constant(label)]
+            | [Term::Constant(label), Term::Signal(signal)]
+                if self.types[signal] == Some(SignalType::Text) =>
+            {
+                Some((self.labels.text(label as u32)?, signal))
+            }
+            _ => None,
+        };
+        self.atoms.iter().filter_map(variant).collect()
     }
 
     /// Checks that a signal is still text, or still not.

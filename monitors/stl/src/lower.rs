@@ -112,6 +112,25 @@ impl Builder {
         self.pair(Operator::Step(step, operand.0[0]), Operator::Step(negated, operand.0[1]))
     }
 
+    /// `G a & G b` becomes `G(a & b)`, which a stream can check in bounded memory.
+    fn and(&mut self, a: Pair, b: Pair) -> Pair {
+        let always = |pair: Pair| match pair.0.map(|node| self.nodes[node].operator) {
+            [Operator::Over(Min, window, body), Operator::Over(_, _, negated)]
+                if window.direction == Direction::Future
+                    && !window.is_bounded()
+                    && window.starts_now() =>
+            {
+                Some((window, Pair([body, negated])))
+            }
+            _ => None,
+        };
+        let Some(((window, a), (_, b))) = always(a).zip(always(b)) else {
+            return self.junction(Min, a, b);
+        };
+        let body = self.junction(Min, a, b);
+        self.over(Min, window, body)
+    }
+
     fn choice(&mut self, condition: Pair, then: Pair, otherwise: Pair) -> Pair {
         let first = self.junction(Min, condition, then);
         let second = self.junction(Min, !condition, otherwise);
@@ -120,7 +139,7 @@ impl Builder {
 
     fn connective(&mut self, operator: Binary, a: Pair, b: Pair) -> Pair {
         match operator {
-            Binary::Connective(Connective::And) => self.junction(Min, a, b),
+            Binary::Connective(Connective::And) => self.and(a, b),
             Binary::Connective(Connective::Or) => self.junction(Max, a, b),
             Binary::Connective(Connective::Implies) => self.junction(Max, !a, b),
             Binary::Connective(Connective::Iff) | Binary::Comparison(Comparison::Equal) => {

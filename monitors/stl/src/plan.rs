@@ -125,11 +125,9 @@ impl Plan {
         }
     }
 
-    /// If the body is nothing but implications, the nodes of their negated premises, and whether
-    /// they apply at every instant because of a `G` inside the body.
-    pub(crate) fn premises(&self) -> (Vec<usize>, bool) {
-        let demand = self.demand();
-        let (mut premises, mut everywhere) = (Vec::new(), false);
+    /// If the body is nothing but implications, the nodes of their negated premises.
+    pub(crate) fn premises(&self) -> Vec<usize> {
+        let (demand, mut premises) = (self.demand(), Vec::new());
         let mut unvisited = BTreeSet::from([demand.body]);
         while let Some(index) = unvisited.pop_last() {
             let node = self.nodes[index];
@@ -140,16 +138,10 @@ impl Plan {
             match node.operator {
                 Operator::Junction(Extreme::Max, [premise, _]) if implies => premises.push(premise),
                 Operator::Junction(Extreme::Min, operands) => unvisited.extend(operands),
-                Operator::Over(Extreme::Min, window, operand)
-                    if window.direction == Direction::Future && !window.is_bounded() =>
-                {
-                    everywhere = true;
-                    unvisited.insert(operand);
-                }
-                _ => return (Vec::new(), false),
+                _ => return Vec::new(),
             }
         }
-        (premises, everywhere)
+        premises
     }
 
     /// Whether the end of a trace can leave an operator short of data.

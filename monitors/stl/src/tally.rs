@@ -64,7 +64,6 @@ pub(crate) struct Tally {
     /// The body is tap 0, the whole formula is this one if it is tapped, and the rest are premises.
     root_tap: Option<usize>,
     has_premises: bool,
-    premises_apply_everywhere: bool,
     start: Position,
     /// The instants at which the body counts.
     pub(crate) scope: Range<Position>,
@@ -101,14 +100,13 @@ impl Tally {
             taps.extend(demand.window.map(|_| plan.root()));
             taps.len() - 1
         });
-        let (premises, premises_apply_everywhere) = plan.premises();
+        let premises = plan.premises();
         taps.extend(&premises);
         let tally = Self {
             semantics: binding.semantics,
             demand,
             root_tap,
             has_premises: !premises.is_empty(),
-            premises_apply_everywhere,
             start: 0,
             scope: 0..0,
             complete_from: FOREVER,
@@ -133,8 +131,13 @@ impl Tally {
         self.scope = self.demand.window.map_or(self.start..self.start + MOMENT, around);
     }
 
-    fn is_premise(&self, tap: usize) -> bool {
-        tap > self.root_tap.unwrap_or(0)
+    /// Whether this margin shows the formula being put to the test.
+    fn is_check(&self, tap: usize, margin: f64) -> bool {
+        if self.has_premises {
+            tap > self.root_tap.unwrap_or(0) && !holds(margin)
+        } else {
+            tap == 0
+        }
     }
 
     /// In discrete time a span is empty, and stands for the row at its start.
@@ -146,8 +149,7 @@ impl Tally {
         if span.start >= self.scope.end || span.end.max(span.start + 1) <= self.scope.start {
             return;
         }
-        self.is_tested_between_rows |=
-            if self.has_premises { self.is_premise(tap) && !holds(margin) } else { tap == 0 };
+        self.is_tested_between_rows |= self.is_check(tap, margin);
         if tap != 0 {
             return;
         }
@@ -175,6 +177,11 @@ impl Tally {
     fn excuses_lead_in(&self) -> bool {
         let is_always = self.demand.is_running() && self.demand.extreme == Extreme::Min;
         is_always && self.start < self.complete_from && self.complete_from < FOREVER
+    }
+
+    /// Keeps only the latest failure of the body, and the count.
+    pub(crate) fn forget_failures(&mut self) {
+        self.failures.list.drain(..self.failures.list.len().saturating_sub(1));
     }
 
     pub(crate) fn start(&self) -> Position {
@@ -212,11 +219,7 @@ impl Sink for Tally {
         if self.root_tap == Some(tap) {
             self.first.get_or_insert(margin);
         }
-        let is_check =
-            if self.has_premises { self.is_premise(tap) && !holds(margin) } else { tap == 0 };
-        let applies =
-            self.scope.start <= at && (at < self.scope.end || self.premises_apply_everywhere);
-        self.checks += u64::from(is_check && applies);
+        self.checks += u64::from(self.is_check(tap, margin) && self.scope.contains(&at));
         if self.semantics == Semantics::Discrete {
             self.add(tap, at..at, margin);
             if tap == 0 && self.root_tap.is_none() && self.scope.start > self.start {

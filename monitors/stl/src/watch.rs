@@ -2,7 +2,10 @@
 
 use simwatch_diagnostics::Diagnostic;
 use simwatch_monitors::{Finding, MonitorReport, Requirement, Semantics, SignalOptions, Verdict};
-use simwatch_payloads::{Time, signals::Column};
+use simwatch_payloads::{
+    Time,
+    signals::{Column, Values},
+};
 
 use crate::{
     Explanation, Outcome,
@@ -15,7 +18,7 @@ use crate::{
     plan::Demand,
     samples::{Reader, Samples},
     tally::Tally,
-    window::{self, FOREVER, Position},
+    window::{self, FOREVER, MOMENT, Position},
 };
 
 /// How many rows an explanation follows an unbounded past operator back, and the least history kept.
@@ -44,6 +47,8 @@ pub(crate) struct Watch {
     early: Option<Early>,
     /// How many of the tally's failures have been looked at.
     failures_seen: u64,
+    /// The variants that no batch has known, each with its column. They may be misspelt.
+    unknown_variants: Vec<(String, usize)>,
     doubt: Option<String>,
     budget: usize,
     row: Vec<f64>,
@@ -60,7 +65,13 @@ impl Watch {
             (binding.semantics != Semantics::Dense).then(|| Stream::new(&binding, &taps, tally));
         let fails_early =
             demand.extreme == Extreme::Min && binding.plan.decides_early(demand.body, false);
+        let column = |signal| binding.inputs().take_while(|input| input.0 < signal).count();
         Self {
+            unknown_variants: binding
+                .variants()
+                .into_iter()
+                .map(|(name, signal)| (name.to_owned(), column(signal)))
+                .collect(),
             early: (fails_early && stream.is_some())
                 .then(|| Early::new(&binding, demand.body, false)),
             row: vec![0.0; binding.types.len()],
@@ -100,6 +111,9 @@ impl Watch {
         columns: &[&Column<'_>],
     ) -> Result<(), Diagnostic> {
         let samples = self.reader.read(&mut self.binding, times, columns)?;
+        self.unknown_variants.retain(|(name, column)| {
+            !matches!(columns[*column].values(), Values::Text { labels, .. } if labels.contains(name))
+        });
         for from in (0..samples.len()).step_by(MEMORY) {
             let rows = from..samples.len().min(from + MEMORY);
             self.history.append(&samples.slice(rows.clone()));
@@ -187,10 +201,7 @@ impl Watch {
         let (count, is_settled) = (upper.failures.count, upper.first().is_some());
         if count > self.failures_seen {
             self.failures_seen = count;
-            let older = |tally: &mut Tally| {
-                drop(tally.failures.list.drain(..tally.failures.list.len().saturating_sub(1)))
-            };
-            self.stream.iter_mut().for_each(|stream| stream.each_sink(older));
+            self.stream.iter_mut().for_each(|stream| stream.each_sink(Tally::forget_failures));
         }
         if is_settled {
             self.early = None;
@@ -222,16 +233,19 @@ impl Watch {
         self.record(deciding.map_or(start, |cause| cause.position()), &explanation);
     }
 
+    /// Exact where the time base allows it, as floats are not for epoch times.
+    fn time_at(&self, at: Position) -> Time {
+        let (nanos_per_tick, tick) =
+            (1e9 / self.binding.base.ticks_per_unit(), window::tick_at(at));
+        let is_on_tick = nanos_per_tick <= 1000.0 || (at - window::position(tick)).abs() < MOMENT;
+        if nanos_per_tick.fract() == 0.0 && is_on_tick {
+            return Time::nanos(tick) * nanos_per_tick as i64;
+        }
+        Time::from_secs_f64(window::units_at(self.binding.base, at))
+    }
+
     fn record(&mut self, at: Position, explanation: &Explanation) {
-        let nanos_per_tick = 1e9 / self.binding.base.ticks_per_unit();
-        let time = if nanos_per_tick.fract() == 0.0 && self.binding.semantics == Semantics::Discrete
-            || nanos_per_tick == 1.0
-        {
-            Time::nanos(window::tick_at(at)) * nanos_per_tick as i64
-        } else {
-            Time::from_secs_f64(window::units_at(self.binding.base, at))
-        };
-        let finding = Finding::new(time, explanation);
+        let finding = Finding::new(self.time_at(at), explanation);
         self.report.warnings += 1;
         if self.keeps_all() || self.report.findings.len() < MonitorReport::KEPT {
             self.report.findings.push(finding.clone());
@@ -246,9 +260,7 @@ impl Watch {
         };
         let oldest = stream.oldest_unsettled();
         self.early.iter_mut().for_each(|early| early.forget_before(oldest));
-        stream.each_sink(|tally| {
-            drop(tally.failures.list.drain(..tally.failures.list.len().saturating_sub(1)))
-        });
+        stream.each_sink(Tally::forget_failures);
         let times = &self.history.times[..];
         let row = times.partition_point(|time| *time < window::tick_at(oldest)).saturating_sub(2);
         let needed = self.binding.plan.rows_needed(
@@ -285,6 +297,13 @@ impl Watch {
         }
         let mut report = std::mem::take(&mut self.report);
         report.findings.sort_by_key(|finding| finding.time);
+        for (variant, column) in self.unknown_variants.iter().filter(|_| self.rows > 0) {
+            let signal = self.binding.inputs().nth(*column).map_or("", |input| input.1);
+            let message =
+                format!("`{signal}` is never `{variant}`; check the spelling if it should be");
+            report.messages.push(Finding::new(self.time_at(window::position(self.end)), message));
+            report.message_count += 1;
+        }
         report.summary.add("robustness", robustness.value);
         MonitorReport { checks, inconclusive: reason, robustness: Some(robustness), ..report }
     }

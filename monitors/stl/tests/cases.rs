@@ -47,6 +47,10 @@ impl Case {
     }
 }
 
+pub(crate) fn always(tree: Tree) -> Tree {
+    Tree::Over("G", Span(0, None), Box::new(tree))
+}
+
 fn tree(widest: i64, steps: bool) -> impl Strategy<Value = Tree> {
     let relation = select(&[">", ">=", "<", "<=", ">", "<", "==", "!="][..]);
     let atom = (0..2_usize, relation, -2..=2_i32)
@@ -67,9 +71,7 @@ fn tree(widest: i64, steps: bool) -> impl Strategy<Value = Tree> {
             2 => (step, one).prop_map(move |(name, tree)| if steps { Tree::Step(name, tree) } else { Tree::Not(tree) }),
         ]
     });
-    (tree, 0..5).prop_map(|(tree, wrap)| {
-        if wrap == 0 { Tree::Over("G", Span(0, None), Box::new(tree)) } else { tree }
-    })
+    (tree, 0..5).prop_map(|(tree, wrap)| if wrap == 0 { always(tree) } else { tree })
 }
 
 /// Up to `longest` rows with bounds up to `widest`: regular or not, with repeated times or not,

@@ -88,6 +88,13 @@ fn tenths_of_a_second_lose_no_sample_however_late() {
     }
 }
 
+#[test]
+fn rows_of_one_batch_may_share_a_time() {
+    let mut monitor = OnlineMonitor::new("G[0,1](x > 0)").unwrap();
+    let rows = Trace::from_signal([0.0, 1.0, 1.0], "x", [1.0, 2.0, -3.0]).unwrap();
+    assert_eq!(monitor.update_batch(&rows).unwrap().unwrap().value, -3.0);
+}
+
 fn monitor(case: &Case) -> OnlineMonitor {
     let options = OnlineOptions {
         semantics: case.semantics,

@@ -8,8 +8,8 @@ use simwatch_payloads::{
 use simwatch_stl::{Formula, Specification};
 
 use crate::{
-    cases::{Case, case, config, short_case},
-    reference::{After, Grid, Span, Tree},
+    cases::{Case, always, case, config, short_case},
+    reference::{After, Grid},
     same, trace,
 };
 
@@ -110,6 +110,16 @@ fn a_monitor_that_saw_nothing_does_not_pass() {
 }
 
 #[test]
+fn a_variant_that_never_occurs_is_pointed_out() {
+    let gears =
+        Trace::from_signal([0.0, 1.0], "gear", Column::from_iter(["Park", "Drive"])).unwrap();
+    let mut monitor = parse("G(gear != Revers & (gear == Park | 'Drive' == gear))");
+    let report = monitor.check_trace(&gears, &SignalOptions::default()).unwrap().remove(0);
+    assert_eq!((report.verdict(), report.message_count), (Verdict::Satisfied, 1));
+    assert!(report.messages[0].message.starts_with("`gear` is never `Revers`"));
+}
+
+#[test]
 fn a_long_stream_counts_and_explains_every_warning() {
     let times: Vec<f64> = (0..60_000).map(f64::from).collect();
     let wave = |at: f64| times.iter().map(|time| f64::from(time % 100.0 == at)).collect::<Vec<_>>();
@@ -170,7 +180,7 @@ proptest! {
 
     #[test]
     fn the_first_warning_comes_as_soon_as_the_data_decides(mut case in case(Semantics::Discrete, 14, 4)) {
-        case.tree = Tree::Over("G", Span(0, None), Box::new(case.tree));
+        case.tree = always(case.tree);
         let is_decided = |rows: &usize| {
             Grid::new(&case.rows[..*rows], case.semantics).at_rows(&case.tree, After::More(true))[0].truth == Some(false)
         };

@@ -56,7 +56,8 @@ impl Clock {
         let coarsest = TimeBase::for_floats_up_to(power.next_down()).ticks_per_unit();
         let snaps_per_unit = coarsest.min(self.base.ticks_per_unit());
         let ratio = self.base.ticks_per_unit() / snaps_per_unit;
-        if (ratio - ratio.round()).abs() > 1e-6 {
+        // Below a nanosecond, whoever chose the base knows better.
+        if (ratio - ratio.round()).abs() > 1e-6 || ratio > 1.0 && coarsest >= 1e9 {
             return Ok(self.base.ticks(time));
         }
         *self = Self {

@@ -320,7 +320,13 @@ impl Judge {
     #[inline(never)]
     fn update_carefully(&mut self, time: i64, row: &[f64]) -> Result<Answer, Diagnostic> {
         self.begin_update();
-        self.push(time, row);
+        self.push(time, row, true);
+        self.pace = match self.running {
+            _ if self.stream.has_two_lanes() || !self.early.is_empty() => Pace::Careful,
+            Some(_) => Pace::Running,
+            None if self.stream.sinks()[0].rows.is_empty() => Pace::Careful,
+            None => Pace::Settling,
+        };
         Ok(self.answer())
     }
 
@@ -339,22 +345,21 @@ impl Judge {
         (self.fresh, self.drained) = (KEPT, self.drained.saturating_sub(dropped));
     }
 
+    /// Unless it `is_last` of its update, the next row may have the same time.
     #[inline(always)]
-    pub(super) fn push(&mut self, time: i64, row: &[f64]) {
+    pub(super) fn push(&mut self, time: i64, row: &[f64], is_last: bool) {
+        self.pace = Pace::Careful;
         if self.progress.rows == 0 {
             self.start_at(time);
         }
         self.progress.add_row(time);
+        if !is_last {
+            self.progress.open_from = time;
+        }
         self.stream.push(&self.binding, time, self.progress.open_from, row);
         if !self.early.is_empty() {
             self.look_early(Some(row));
         }
-        self.pace = match self.running {
-            _ if self.stream.has_two_lanes() || !self.early.is_empty() => Pace::Careful,
-            Some(_) => Pace::Running,
-            None if self.stream.sinks()[0].rows.is_empty() => Pace::Careful,
-            None => Pace::Settling,
-        };
     }
 
     #[cold]

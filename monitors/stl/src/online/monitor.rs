@@ -26,7 +26,7 @@ pub struct OnlineOptions {
     /// The ticks that times snap to. By default they follow from the first sample, times count as
     /// seconds, and a run can last for about 9e9 of them.
     pub time_base: Option<TimeBase>,
-    /// Whether samples may share a time. A window that ends at a sample's time then stays open
+    /// Whether updates may share a time. A window that ends at a sample's time then stays open
     /// until a later time is seen. Formulas with no bounded future window need not set it.
     pub repeated_times: bool,
 }
@@ -183,7 +183,7 @@ impl OnlineMonitor {
                 judge.admit(if is_same { *time } else { clock.ticks(given.units(*time))? })?;
             samples.copy_row(index, row);
             *is_row_stale = false;
-            judge.push(time, row);
+            judge.push(time, row, index + 1 == samples.len());
         }
         Ok(judge.has_rows().then(|| judge.answer()))
     }

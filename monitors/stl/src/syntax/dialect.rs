@@ -94,6 +94,7 @@ fn takes_operand(parser: &Parser<'_>) -> bool {
         (_, "and" | "or" | "xor" | "iff" | "implies" | "until" | "since" | "then" | "else") => {
             false
         }
+        (_, "U" | "S" | "W" | "unless") => !matches!(after.text, "(" | "["),
         (_, "const" | "let" | "require") => !next.starts_line,
         _ => true,
     }

@@ -190,7 +190,13 @@ impl<'a> Evaluator<'a> {
             (Term::Computed(_), written) => written.expect("a computed term was written"),
         };
         let mut curves = BTreeMap::<ExprId, Curve>::new();
-        for id in syntax.ast.parts(root, |_| false) {
+        let parts = syntax.ast.parts(root, |_| false);
+        let users = parts
+            .iter()
+            .flat_map(|user| syntax.ast[*user].operands().iter().map(|id| (*id, *user)));
+        let mut last_user = BTreeMap::new();
+        last_user.extend(users);
+        for id in parts {
             let expr = &syntax.ast[id];
             let operand = |id: &ExprId| match curves.get(id) {
                 Some(curve) => curve.clone(),
@@ -220,6 +226,9 @@ impl<'a> Evaluator<'a> {
                 }
                 _ => unreachable!("curved terms are refused when the formula is bound"),
             };
+            for operand in expr.operands().iter().filter(|operand| last_user[operand] == id) {
+                curves.remove(operand);
+            }
             curves.insert(id, curve);
         }
         curves.remove(&root).unwrap_or_else(|| self.constant(f64::NAN))
