@@ -50,6 +50,11 @@ impl StreamMonitor {
     }
 }
 
+/// An RTLola name has no dots, so `battery::voltage` also stands for `battery.voltage`.
+fn dotted(name: &str) -> String {
+    name.replace("::", ".")
+}
+
 impl SignalMonitor for StreamMonitor {
     fn start(
         &mut self,
@@ -57,19 +62,28 @@ impl SignalMonitor for StreamMonitor {
         type_of: &mut dyn FnMut(&str) -> Result<SignalType>,
     ) -> Result<Vec<String>> {
         let form = &self.specification.form;
+        let mut signals = Vec::new();
         for input in form.inputs() {
-            type_of(&input.name)
-                .and_then(|found| check_type(&input.name, input.fields[0].of, found))
-                .map_err(|error| error.at(&form.source, input.span.clone()))?;
+            let mut find = |signal: String| {
+                check_type(&signal, input.fields[0].of, type_of(&signal)?).map(|()| signal)
+            };
+            let found = match find(input.name.clone()) {
+                Err(_) if input.name.contains("::") => find(dotted(&input.name)),
+                found => found,
+            };
+            signals.push(found.map_err(|error| error.at(&form.source, input.span.clone()))?);
         }
         self.machine = Machine::new(form, *options, self.records);
         self.machine.news = Some(Vec::new());
         self.is_watched = false;
-        Ok(form.inputs().iter().map(|input| input.name.clone()).collect())
+        Ok(signals)
     }
 
     fn declared_type(&self, name: &str) -> Option<SignalType> {
-        self.specification.inputs().find(|input| input.0 == name).map(|input| input.1)
+        self.specification
+            .inputs()
+            .find(|input| input.0 == name || dotted(input.0) == name)
+            .map(|input| input.1)
     }
 
     fn feed(&mut self, batch: &Batch<'_>) -> Result<()> {

@@ -128,3 +128,9 @@ fn a_trigger_that_never_ran_is_shown_as_such() {
         check("input a: Int64, b: Int64 trigger a > 1 \"a\" trigger b > 1 \"b\"", "a,b \n 0,#");
     assert_eq!(report.messages[0].message, "the trigger \"b\" was never checked");
 }
+
+#[test]
+fn two_colons_stand_for_the_dot_in_a_signals_name() {
+    let text = "input battery::volts: Float64 trigger battery::volts < 10.0 \"low\"";
+    assert_eq!(said(text, "battery.volts \n 12 \n 9"), ["1s low"]);
+}
