@@ -1,6 +1,7 @@
 //! Puts models, monitors, controllers and faults together, and runs them.
 
 mod accept;
+mod bindings;
 mod elevator;
 mod jobs;
 mod model;
@@ -11,6 +12,7 @@ mod subject;
 mod suite;
 
 pub use accept::Acceptance;
+pub use bindings::{Binding, Bound};
 pub use jobs::{Jobs, Shard};
 pub use model::{Configuration, Model};
 pub use registry::{Listing, Registry};
