@@ -24,6 +24,7 @@ pub use simwatch_runner::{Acceptance, Jobs, Listing, Registry, Scenario, Shard, 
 /// Stream specifications, in classic Lola and RTLola.
 pub mod lola {
     pub use simwatch_lola::*;
+    pub use simwatch_monitors::{Region, TriggerReport};
 }
 
 /// Looks through the variations of a scenario for ones worth keeping.

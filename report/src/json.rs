@@ -1,5 +1,7 @@
 use serde_json::{Value, json};
-use simwatch_monitors::{Failure, Finding, MonitorReport, Report, Summary, SummaryValue};
+use simwatch_monitors::{
+    Failure, Finding, MonitorReport, Report, Summary, SummaryValue, TriggerReport,
+};
 
 /// JSON has no infinity or NaN, so those are strings.
 pub fn json_number(value: f64) -> Value {
@@ -41,6 +43,22 @@ fn monitor(monitor: &MonitorReport) -> Value {
         "failure": monitor.failure,
         "inconclusive": monitor.inconclusive,
         "accepted": monitor.accepted,
+        "triggers": monitor.triggers.iter().map(trigger).collect::<Value>(),
+    })
+}
+
+fn trigger(trigger: &TriggerReport) -> Value {
+    let regions = trigger.regions.iter().map(|region| {
+        json!({ "start": region.start.as_secs_f64(), "end": region.end.as_secs_f64(), "firings": region.firings })
+    });
+    json!({
+        "name": trigger.name,
+        "text": trigger.text,
+        "signals": trigger.signals,
+        "checks": trigger.checks,
+        "firings": trigger.firings,
+        "region_count": trigger.region_count,
+        "regions": regions.collect::<Value>(),
     })
 }
 

@@ -1,5 +1,7 @@
 //! Renders reports for people and for programs. It knows nothing of any model.
 
+mod analysis;
+mod analysis_text;
 mod defects;
 mod json;
 mod junit;
@@ -9,6 +11,7 @@ mod suite_render;
 mod table;
 mod text;
 
+pub use analysis::{AnalysisReport, LogResult, Statistics};
 pub use defects::{DefectReport, DefectTotals};
 pub use json::json_number;
 use simwatch_monitors::{Report, Verdict};

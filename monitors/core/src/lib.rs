@@ -10,6 +10,7 @@ mod monitor;
 mod report;
 mod signal_monitor;
 mod summary;
+mod trigger;
 
 pub use context::{Context, SystemTimer};
 pub use handlers::Handlers;
@@ -19,3 +20,4 @@ pub use monitor::{AnyMonitor, Event, Monitor, Requirement};
 pub use report::{Change, Failure, Finding, MonitorReport, Report, RunFacts, Verdict};
 pub use signal_monitor::{Interval, Robustness, Semantics, SignalMonitor, SignalOptions};
 pub use summary::{Summary, SummaryValue};
+pub use trigger::{Region, TriggerReport};

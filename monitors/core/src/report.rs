@@ -2,7 +2,7 @@ use std::fmt;
 
 use simwatch_payloads::Time;
 
-use crate::{Requirement, Robustness, Summary};
+use crate::{Requirement, Robustness, Summary, TriggerReport};
 
 /// The answer to "did it pass?". Of several, the greatest is the verdict of the whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -118,6 +118,8 @@ pub struct MonitorReport {
     pub summary: Summary,
     /// Set for a formula of temporal logic.
     pub robustness: Option<Robustness>,
+    /// Set for a stream specification.
+    pub triggers: Vec<TriggerReport>,
     /// Why the monitor stopped working, if it did.
     pub failure: Option<String>,
     /// What is missing, and where, if that could change the verdict.

@@ -30,7 +30,7 @@ mod window;
 
 pub use bounds::Bounds;
 pub use dialect::Dialect;
-pub use machine::{Region, TriggerReport};
+
 pub use monitor::StreamMonitor;
 pub use specification::Specification;
 

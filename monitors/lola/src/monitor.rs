@@ -3,7 +3,7 @@ use simwatch_monitors::{Finding, MonitorReport, SignalMonitor, SignalOptions};
 use simwatch_payloads::signals::{Batch, SignalType, Trace};
 
 use crate::{
-    Result, Specification, TriggerReport,
+    Result, Specification,
     machine::{Machine, check_type},
 };
 
@@ -34,11 +34,6 @@ impl StreamMonitor {
         self.machine.take_rows(&self.specification.form).unwrap_or_else(|| {
             Err(Diagnostic::new("this monitor does not record").hint("call `recording` first"))
         })
-    }
-
-    /// What has come of each trigger so far.
-    pub fn triggers(&self) -> Vec<TriggerReport> {
-        self.machine.triggers(&self.specification.form)
     }
 
     /// Findings are put into words for a source that fetches them, and for the first call, since

@@ -1,5 +1,5 @@
-use simwatch_lola::{Bounds, Dialect, Region};
-use simwatch_monitors::{MonitorReport, SignalMonitor, SignalOptions, Verdict};
+use simwatch_lola::{Bounds, Dialect};
+use simwatch_monitors::{MonitorReport, Region, SignalMonitor, SignalOptions, Verdict};
 use simwatch_payloads::{Time, signals::Trace};
 
 use crate::support::{check, parse, said, table, values};
@@ -132,11 +132,7 @@ fn strings_and_quoted_names_are_read() {
 #[test]
 fn firings_merge_into_regions_and_name_their_signals() {
     let text = "input int a, b, c output int d := b[-1, 0] trigger a + d > 0 with \"t\"";
-    let mut monitor = parse(text).monitor();
-    monitor
-        .check_trace(&table("a,b,c \n 1,0,0 \n 1,0,0 \n 0,0,0 \n 1,0,0"), &SignalOptions::default())
-        .unwrap();
-    let trigger = monitor.triggers().remove(0);
+    let trigger = check(text, "a,b,c \n 1,0,0 \n 1,0,0 \n 0,0,0 \n 1,0,0").triggers.remove(0);
     let region =
         |start, end, firings| Region { start: Time::secs(start), end: Time::secs(end), firings };
     assert_eq!(trigger.regions, [region(0, 1, 2), region(3, 3, 1)]);

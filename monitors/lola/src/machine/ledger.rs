@@ -1,46 +1,11 @@
 //! Keeps count of what the triggers found and of where a stream had no value.
 
 use simwatch_expr::{Cause, FaultKind};
-use simwatch_monitors::{Change, Finding, MonitorReport};
+use simwatch_monitors::{Change, Finding, MonitorReport, Region, TriggerReport};
 use simwatch_payloads::{Time, signals::SignalType};
 
 use super::Machine;
 use crate::form::{Firing, Form, Origin, Register, Role, line_of};
-
-/// What came of one trigger.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct TriggerReport {
-    /// Its column in the extended log: `trigger_0`, `trigger_1` and so on.
-    pub name: String,
-    /// Its text as written, or else its condition.
-    pub text: String,
-    /// The inputs that it depends on, however indirectly.
-    pub signals: Vec<String>,
-    /// How often its condition was decided.
-    pub checks: u64,
-    /// How often it held.
-    pub firings: u64,
-    /// The first [`KEPT`](Self::KEPT) regions, or all if all findings are kept.
-    pub regions: Vec<Region>,
-    /// Every region, kept or not.
-    pub region_count: u64,
-}
-
-impl TriggerReport {
-    /// How many regions are stored by default.
-    pub const KEPT: usize = 10_000;
-}
-
-/// Firings of a trigger, with no check between them at which it was quiet.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Region {
-    /// The time of the first.
-    pub start: Time,
-    /// The time of the last.
-    pub end: Time,
-    /// How many there are.
-    pub firings: u64,
-}
 
 /// One stream's entries. Only a trigger has checks and findings.
 #[derive(Default)]

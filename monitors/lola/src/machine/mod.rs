@@ -11,7 +11,7 @@ mod report;
 mod tasks;
 
 pub(crate) use inputs::check_type;
-pub use ledger::{Region, TriggerReport};
+
 use simwatch_diagnostics::Diagnostic;
 use simwatch_expr::{Labels, Word};
 use simwatch_monitors::{Finding, SignalOptions};

@@ -1,9 +1,9 @@
 //! Puts the ledgers into words.
 
-use simwatch_monitors::{Finding, MonitorReport, Summary, SummaryValue};
+use simwatch_monitors::{Finding, MonitorReport, Summary, SummaryValue, TriggerReport};
 use simwatch_payloads::Time;
 
-use super::{Machine, TriggerReport, ledger::Fault};
+use super::{Machine, ledger::Fault};
 use crate::{
     Dialect,
     form::{Form, Role, Stream},
@@ -12,7 +12,7 @@ use crate::{
 const FAULTS_NAMED: usize = 8;
 
 impl Machine {
-    pub(crate) fn triggers(&self, form: &Form) -> Vec<TriggerReport> {
+    fn triggers(&self, form: &Form) -> Vec<TriggerReport> {
         let names = |stream: &Stream| {
             stream.signals.iter().map(|input| form.streams[*input].name.clone()).collect()
         };
@@ -47,6 +47,7 @@ impl Machine {
             message_count: messages.len() as u64,
             messages,
             summary: self.last_values(form),
+            triggers: self.triggers(form),
             inconclusive: Some(self.doubts(form).join("; ")).filter(|text| !text.is_empty()),
             ..MonitorReport::default()
         }
