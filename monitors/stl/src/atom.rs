@@ -82,11 +82,19 @@ impl Atom {
     /// NaN if a term has no value.
     #[inline(always)]
     pub(crate) fn margin(&self, row: &[f64], scratch: &mut Vec<Word>) -> f64 {
+        self.quick_margin(row).unwrap_or_else(|| self.compare(row, scratch))
+    }
+
+    pub(crate) fn is_threshold(&self) -> bool {
+        self.threshold.sign != 0.0
+    }
+
+    /// The margin of a threshold, unless it is a tie or lacks a value.
+    #[inline(always)]
+    pub(crate) fn quick_margin(&self, row: &[f64]) -> Option<f64> {
         let Threshold { signal, level, sign } = self.threshold;
-        match row.get(signal).map(|value| sign * (value - level)) {
-            Some(margin) if margin.abs() > TIE => margin,
-            _ => self.compare(row, scratch),
-        }
+        let margin = sign * (row.get(signal)? - level);
+        (margin.abs() > TIE).then_some(margin)
     }
 
     #[inline(never)]

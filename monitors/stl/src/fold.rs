@@ -148,7 +148,7 @@ impl<S: Stretch, K: Copy> Fold<S, K> {
     /// The least and the most that the margin can come to as the window fills.
     #[inline(always)]
     pub(crate) fn bounds(&self, sign: f64) -> (f64, f64) {
-        let [a, b] = [FALSE, TRUE].map(|beyond| sign * self.total().margin(beyond));
-        (min(a, b), max(a, b))
+        let (least, most) = (self.total().margin_alone(), self.total().margin(TRUE));
+        if sign > 0.0 { (least, most) } else { (-most, -least) }
     }
 }

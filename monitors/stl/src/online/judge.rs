@@ -1,146 +1,31 @@
 //! From settled margins to the answer of each update.
 
-use std::{collections::BTreeSet, ops::Range};
+use std::collections::BTreeSet;
 
 use simwatch_diagnostics::Diagnostic;
-use simwatch_monitors::Verdict;
+use simwatch_monitors::Semantics;
 
-use super::{Early, Stream};
+use super::{
+    Answer, Early, Stream,
+    settled::{Running, Settled, Worst},
+};
 use crate::{
+    atom::Atom,
     binding::Binding,
-    margin::{self, Extreme, FALSE, Readings, TRUE, holds, robustness},
+    margin::{self, Extreme, FALSE, Readings, TRUE, holds},
     plan::{Demand, Operator},
-    sink::Sink,
     window::{self, Direction, Position, TICK},
 };
 
 /// How many settled samples wait to be drained, beyond those of the last update.
 const KEPT: usize = 4096;
 
-/// What is known of a formula at one instant.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Answer {
-    /// The instant that it is about.
-    pub time: f64,
-    /// Whether the Boolean answer is known. No later sample can change it.
-    pub resolved: bool,
-    /// Whether the formula is known to hold.
-    pub satisfied: bool,
-    /// The robustness, once that is settled, or NaN if it depends on a missing value. Until then
-    /// it is the margin so far: the bound that decides, or else the one that is finite.
-    pub value: f64,
-    /// The robustness is at least this, whatever is missing or still to come.
-    pub lower: f64,
-    /// The robustness is at most this.
-    pub upper: f64,
-}
-
-impl Answer {
-    pub(super) const UNKNOWN: Self = Self {
-        time: f64::NAN,
-        resolved: false,
-        satisfied: false,
-        value: f64::NAN,
-        lower: FALSE,
-        upper: TRUE,
-    };
-
-    /// `resolved` and `satisfied` in one.
-    pub fn verdict(&self) -> Verdict {
-        match (self.resolved, self.satisfied) {
-            (false, _) => Verdict::Inconclusive,
-            (true, true) => Verdict::Satisfied,
-            (true, false) => Verdict::Violated,
-        }
-    }
-
-    #[inline(always)]
-    fn bounded(time: f64, (lower, upper): (f64, f64)) -> Self {
-        let (satisfied, violated) = (holds(lower), !holds(upper));
-        let (lower, upper) = (robustness(lower), robustness(upper));
-        let value = if satisfied | (upper == TRUE) { lower } else { upper };
-        Self { time, resolved: satisfied | violated, satisfied, value, lower, upper }
-    }
-
-    #[inline(always)]
-    fn exact(time: f64, margin: f64) -> Self {
-        let value = robustness(margin);
-        Self { time, resolved: true, satisfied: holds(margin), value, lower: value, upper: value }
-    }
-
-    fn settled(time: f64, margins: &Readings<f64>) -> Self {
-        Self { value: margins.robustness(), ..Self::bounded(time, (margins.lower, margins.upper)) }
-    }
-}
-
-/// The settled rows of the formula, or the running extreme of its body.
-#[derive(Clone, Debug)]
-struct Settled {
-    rows: Vec<(i64, f64)>,
-    running: Option<Extreme>,
-    extreme: f64,
-    /// Where the running extreme begins, as a position and as the first tick from there.
-    from: (Position, i64),
-}
-
-impl Sink for Settled {
-    const HAS_ONE_TAP: bool = true;
-
-    #[inline(always)]
-    fn row(&mut self, _: usize, time: i64, margin: f64) {
-        match self.running {
-            None => self.rows.push((time, margin)),
-            Some(extreme) if time >= self.from.1 => self.extreme = extreme.of(self.extreme, margin),
-            Some(_) => {}
-        }
-    }
-
-    fn piece(&mut self, _: usize, span: Range<Position>, margin: f64) {
-        if let Some(extreme) = self.running.filter(|_| span.end > self.from.0) {
-            self.extreme = extreme.of(self.extreme, margin);
-        }
-    }
-}
-
-/// Takes a running extreme that has begun.
-struct Running<'a> {
-    sign: f64,
-    settled: &'a mut Settled,
-    has_changed: bool,
-}
-
-impl Sink for Running<'_> {
-    const HAS_ONE_TAP: bool = true;
-
-    #[inline(always)]
-    fn row(&mut self, _: usize, time: i64, margin: f64) {
-        if self.sign * margin > self.sign * self.settled.extreme {
-            self.settled.row(0, time, margin);
-            self.has_changed = true;
-        }
-    }
-}
-
-/// Takes the rows of one update, and notes the worst. Its margin is NaN while there is none.
-struct Worst<'a> {
-    rows: &'a mut Vec<(i64, f64)>,
-    row: (i64, f64),
-}
-
-impl Sink for Worst<'_> {
-    const HAS_ONE_TAP: bool = true;
-
-    #[inline(always)]
-    fn row(&mut self, _: usize, time: i64, margin: f64) {
-        self.rows.push((time, margin));
-        self.row = std::hint::select_unpredictable(self.row.1 <= margin, self.row, (time, margin));
-    }
-}
-
-/// Nearly every update is in one of two steady states, which have a short path each: discrete
-/// time, no missing value, nothing left to decide early, and a running verdict or a settled row.
+/// Nearly every update has discrete time, no missing value and nothing left to decide early.
+/// Those take short paths.
 #[derive(Clone, Copy, Debug)]
 enum Pace {
+    /// `G` of one threshold, and its least margin so far. A sample that is no worse changes nothing.
+    Invariant(f64),
     Running,
     Settling,
     Careful,
@@ -280,9 +165,17 @@ impl Judge {
     #[inline(always)]
     pub(super) fn update(&mut self, time: i64, row: &[f64]) -> Result<Answer, Diagnostic> {
         match self.pace {
+            Pace::Invariant(least)
+                if self.binding.atoms[0]
+                    .quick_margin(row)
+                    .is_some_and(|margin| margin >= least) =>
+            {
+                self.progress.add_row(time);
+                Ok(self.shown.1)
+            }
             Pace::Running => self.update_running(time, row),
             Pace::Settling => self.update_settling(time, row),
-            Pace::Careful => self.update_carefully(time, row),
+            Pace::Invariant(_) | Pace::Careful => self.update_carefully(time, row),
         }
     }
 
@@ -311,8 +204,12 @@ impl Judge {
         let mut worst = Worst { row: (0, f64::NAN), rows };
         engine.push(time, self.progress.add_row(time), &mut worst);
         let (time, margin) = match worst {
-            Worst { row: (_, margin), rows } if margin.is_nan() => rows[rows.len() - 1],
-            Worst { row, .. } => row,
+            Worst { row, .. } if !row.1.is_nan() => row,
+            Worst { rows, .. } if !rows.is_empty() => rows[rows.len() - 1],
+            _ => {
+                let bounds = engine.first_bounds(&mut self.scratch);
+                return Ok(self.about_first(bounds));
+            }
         };
         Ok(Answer::exact(self.units(time), margin))
     }
@@ -323,11 +220,20 @@ impl Judge {
         self.push(time, row, true);
         self.pace = match self.running {
             _ if self.stream.has_two_lanes() || !self.early.is_empty() => Pace::Careful,
+            Some(Extreme::Min) if self.is_invariant() => {
+                Pace::Invariant(self.stream.sinks()[0].extreme)
+            }
             Some(_) => Pace::Running,
-            None if self.stream.sinks()[0].rows.is_empty() => Pace::Careful,
             None => Pace::Settling,
         };
         Ok(self.answer())
+    }
+
+    fn is_invariant(&self) -> bool {
+        let Binding { plan, atoms, semantics, .. } = &self.binding;
+        plan.nodes.len() == 2
+            && atoms.first().is_some_and(Atom::is_threshold)
+            && *semantics == Semantics::Discrete
     }
 
     #[inline(always)]
@@ -416,6 +322,11 @@ impl Judge {
             (None, None) => self.stream.first_bounds(&mut self.scratch),
             (None, Some(_)) => return self.worst_fresh(),
         };
+        self.about_first(bounds)
+    }
+
+    #[inline(always)]
+    fn about_first(&mut self, bounds: (f64, f64)) -> Answer {
         if bounds != self.shown.0 {
             self.show(bounds);
         }

@@ -7,10 +7,7 @@ use simwatch_payloads::{
     signals::{SignalType, TimeBase, Trace, Value},
 };
 
-use super::{
-    clock::Clock,
-    judge::{Answer, Judge},
-};
+use super::{Answer, clock::Clock, judge::Judge};
 use crate::{
     Formula,
     binding::Binding,

@@ -44,10 +44,23 @@ impl Ranges {
     }
 
     /// Adds `span`, and appends to `added` the parts of it that are new.
+    #[inline]
     pub(super) fn insert(&mut self, span: Range<Position>, added: &mut Vec<Range<Position>>) {
-        if span.is_empty() {
-            return;
+        match self.0.back_mut() {
+            _ if span.is_empty() => {}
+            Some(last) if span.start < last.start => self.insert_earlier(span, added),
+            Some(last) if span.end <= last.end => {}
+            Some(last) if span.start <= last.end => {
+                added.push(std::mem::replace(&mut last.end, span.end)..span.end)
+            }
+            _ => {
+                added.push(span.clone());
+                self.0.push_back(span);
+            }
         }
+    }
+
+    fn insert_earlier(&mut self, span: Range<Position>, added: &mut Vec<Range<Position>>) {
         let first = self.first_after(span.start - 1);
         let (mut merged, mut from, mut next) = (span.clone(), span.start, first);
         while let Some(run) = self.0.get(next).filter(|run| run.start <= span.end) {

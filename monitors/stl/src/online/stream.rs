@@ -138,7 +138,8 @@ impl<S: Sink + Clone> Stream<S> {
     /// With missing values read as false, and as true.
     #[inline(always)]
     pub(crate) fn sinks(&self) -> [&S; 2] {
-        self.lanes().map(|lane| &lane.sink)
+        let [lower, upper] = self.lanes();
+        [&lower.sink, &upper.sink]
     }
 
     pub(crate) fn each_sink(&mut self, mut change: impl FnMut(&mut S)) {
@@ -150,7 +151,7 @@ impl<S: Sink + Clone> Stream<S> {
     #[inline(always)]
     pub(crate) fn first_bounds(&self, scratch: &mut Vec<(f64, f64)>) -> (f64, f64) {
         let (lower, upper) = self.lower.first_bounds(scratch);
-        (lower, self.upper.as_ref().map_or(upper, |lane| lane.first_bounds(scratch).1))
+        (lower, if let Some(lane) = &self.upper { lane.first_bounds(scratch).1 } else { upper })
     }
 
     /// Whether a value has been missing, so that the two sinks may differ.
