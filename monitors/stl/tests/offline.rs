@@ -215,7 +215,7 @@ proptest! {
     #![proptest_config(config(150))]
 
     #[test]
-    fn wide_windows_equal_the_definition(case in case(Semantics::Discrete, 700, 60)) {
+    fn wide_windows_equal_the_definition(case in prop_oneof![case(Semantics::Discrete, 300, 60), case(Semantics::Discrete, 2400, 60)]) {
         equals_the_definition(&case)?;
     }
 
