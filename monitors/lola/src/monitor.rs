@@ -1,6 +1,6 @@
 use simwatch_diagnostics::Diagnostic;
 use simwatch_monitors::{Finding, MonitorReport, SignalMonitor, SignalOptions};
-use simwatch_payloads::signals::{Batch, SignalType, Trace};
+use simwatch_payloads::signals::{Batch, SignalType, TimeBase, Trace};
 
 use crate::{
     Result, Specification,
@@ -13,12 +13,14 @@ pub struct StreamMonitor {
     machine: Machine,
     records: bool,
     is_watched: bool,
+    /// The input that is given the time of each row, if any, and what those times mean.
+    time_input: Option<(usize, TimeBase)>,
 }
 
 impl StreamMonitor {
     pub(crate) fn new(specification: Specification) -> Self {
         let machine = Machine::new(&specification.form, SignalOptions::default(), false);
-        Self { specification, machine, records: false, is_watched: false }
+        Self { specification, machine, records: false, is_watched: false, time_input: None }
     }
 
     /// Also collects the value of every stream, for [`Self::take_rows`].
@@ -58,12 +60,21 @@ impl SignalMonitor for StreamMonitor {
     ) -> Result<Vec<String>> {
         let form = &self.specification.form;
         let mut signals = Vec::new();
-        for input in form.inputs() {
+        self.time_input = None;
+        for (index, input) in form.inputs().iter().enumerate() {
             let mut find = |signal: String| {
                 check_type(&signal, input.fields[0].of, type_of(&signal)?).map(|()| signal)
             };
             let found = match find(input.name.clone()) {
                 Err(_) if input.name.contains("::") => find(dotted(&input.name)),
+                Err(_)
+                    if input.name == "time"
+                        && input.fields[0].of.signal == SignalType::Float
+                        && options.time_base.in_seconds() =>
+                {
+                    self.time_input = Some((index, options.time_base));
+                    continue;
+                }
                 found => found,
             };
             signals.push(found.map_err(|error| error.at(&form.source, input.span.clone()))?);
@@ -82,7 +93,9 @@ impl SignalMonitor for StreamMonitor {
     }
 
     fn feed(&mut self, batch: &Batch<'_>) -> Result<()> {
-        let (given, wanted) = (batch.columns().len(), self.specification.form.inputs().len());
+        let given = batch.columns().len();
+        let wanted =
+            self.specification.form.inputs().len() - usize::from(self.time_input.is_some());
         if given != wanted {
             return Err(Diagnostic::new(format!(
                 "the batch has {given} signals for {wanted} inputs"
@@ -90,7 +103,16 @@ impl SignalMonitor for StreamMonitor {
             .hint("give it the signals that `start` named, in that order"));
         }
         self.stop_telling_unless_watched();
-        self.machine.feed(&self.specification.form, batch)
+        let Some((index, base)) = self.time_input else {
+            return self.machine.feed(&self.specification.form, batch);
+        };
+        let mut columns =
+            batch.columns().iter().map(|column| column.slice(0..batch.len())).collect::<Vec<_>>();
+        columns.insert(
+            index,
+            batch.times().iter().map(|time| base.units(*time)).collect::<Vec<_>>().into(),
+        );
+        self.machine.feed(&self.specification.form, &Batch::new(batch.times(), columns))
     }
 
     fn advance_to(&mut self, time: i64) {

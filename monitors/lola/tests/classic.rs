@@ -139,3 +139,12 @@ fn firings_merge_into_regions_and_name_their_signals() {
     assert_eq!((trigger.checks, trigger.firings, trigger.region_count), (4, 3, 2));
     assert_eq!(trigger.signals, ["a", "b"]);
 }
+
+#[test]
+fn an_input_called_time_gets_the_seconds_of_a_source_with_no_such_signal() {
+    let specification = parse("input double time, x output double y := x / time");
+    let unitless = Trace::from_signal([500.0], "x", [3.0]).unwrap();
+    assert!(specification.check(&unitless).is_err());
+    let report = specification.check(&unitless.with_time_unit(Time::millis(1))).unwrap();
+    assert_eq!(report.summary.number("y"), Some(6.0));
+}
