@@ -54,6 +54,8 @@ pub(crate) struct Catalog {
     pub(crate) time_base: TimeBase,
     /// Where the times come from, in words.
     pub(crate) time_origin: String,
+    /// How to change that, where it may be wrong.
+    pub(crate) time_hint: Option<&'static str>,
     /// When logging began, if the log also holds values that stood from before then.
     pub(crate) start: Option<i64>,
     pub(crate) streams: Vec<Stream>,
@@ -64,7 +66,15 @@ pub(crate) struct Catalog {
 impl Catalog {
     pub(crate) fn new(format: &'static str, time_origin: &str, streams: Vec<Stream>) -> Self {
         let (time_base, time_origin) = (TimeBase::NANOSECONDS, time_origin.to_owned());
-        Self { format, time_base, time_origin, start: None, streams, is_partial: false }
+        Self {
+            format,
+            time_base,
+            time_origin,
+            time_hint: None,
+            start: None,
+            streams,
+            is_partial: false,
+        }
     }
 }
 
@@ -131,7 +141,7 @@ fn open_text(mut input: Input, options: &ReadOptions, notes: &mut Notes) -> Resu
     if let Some(syntax) = can::Syntax::recognize(first) {
         can::open(input, syntax, options, notes)
     } else if first.starts_with(b"{") {
-        table::open_json_lines(input, options, notes)
+        table::open_json_lines(input, options)
     } else if first == b"[" || first.starts_with(b"[{") {
         Err(input
             .error("this is one JSON array, not JSON Lines")

@@ -66,7 +66,60 @@ pub(crate) fn plain_spelling(text: &str, mark: DecimalMark) -> Option<String> {
     Some(plain)
 }
 
+/// The float that `text` starts with, and its length.
+#[inline(always)]
+pub(crate) fn leading_float(text: &[u8]) -> Option<(f64, usize)> {
+    match short_decimal(text) {
+        None => any_float(text),
+        short => short,
+    }
+}
+
+#[inline(never)]
+fn any_float(text: &[u8]) -> Option<(f64, usize)> {
+    fast_float2::parse_partial(text).ok()
+}
+
+/// A decimal with up to seven digits on each side, as most loggers write, with no branch per digit.
+/// Its digits and its power of ten are both exact floats, so one division rounds correctly.
+#[inline(always)]
+fn short_decimal(text: &[u8]) -> Option<(f64, usize)> {
+    const POWERS: [i64; 8] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000];
+    const SIGNS: [i64; 2] = [1, -1];
+    let text: &[u8; 24] = text.first_chunk()?;
+    let sign = usize::from(text[0] == b'-');
+    let (whole, whole_len) = leading_digits(*text[sign..].first_chunk()?)?;
+    let (mut digits, mut power, mut length) = (i64::from(whole), 1, sign + whole_len);
+    if text[length] == b'.' {
+        let (fraction, fraction_len) = leading_digits(*text[length + 1..].first_chunk()?)?;
+        power = POWERS[fraction_len];
+        (digits, length) = (digits * power + i64::from(fraction), length + 1 + fraction_len);
+    }
+    let has_exponent = text[length] | 0x20 == b'e';
+    // The divisor has the sign, so that `-0` keeps it.
+    (!has_exponent).then_some((digits as f64 / (SIGNS[sign] * power) as f64, length))
+}
+
+/// The value and the number of the one to seven digits that `bytes` starts with.
+#[inline(always)]
+fn leading_digits(bytes: [u8; 8]) -> Option<(u32, usize)> {
+    const EACH: u64 = u64::MAX / 0xff;
+    let values = u64::from_le_bytes(bytes) ^ (EACH * b'0' as u64);
+    // The top bit of a byte is set where its value is over 9.
+    let others = (values.wrapping_add(EACH * 0x76) | values) & (EACH * 0x80);
+    let count = others.trailing_zeros() as usize / 8;
+    if !(1..8).contains(&count) {
+        return None;
+    }
+    // With zeros in front, neighbours are joined into pairs, then fours, then all eight.
+    let digits = values << (64 - 8 * count);
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    Some((fours as u32 * 10_000 + (fours >> 32) as u32, count))
+}
+
 /// The plain decimal `text` times `scale`, rounded, with no float in between.
+#[inline]
 pub(crate) fn scale_decimal(text: &[u8], scale: i64) -> Option<i64> {
     let (sign, text) = text.strip_prefix(b"-").map_or((1, text), |rest| (-1, rest));
     let point = text.iter().position(|byte| *byte == b'.').unwrap_or(text.len());
@@ -84,11 +137,15 @@ pub(crate) fn scale_decimal(text: &[u8], scale: i64) -> Option<i64> {
 }
 
 /// The value of digits in `radix`, and 0 for none.
-#[inline]
+#[inline(always)]
 pub(crate) fn digits(text: &[u8], radix: u32) -> Option<u64> {
-    text.iter().try_fold(0_u64, |sum, byte| {
-        sum.checked_mul(radix.into())?.checked_add(char::from(*byte).to_digit(radix)?.into())
-    })
+    let digit = |byte: &u8| char::from(*byte).to_digit(radix).map(u64::from);
+    if text.len() < 16 {
+        // So few cannot overflow.
+        return text.iter().try_fold(0, |sum, byte| Some(sum * u64::from(radix) + digit(byte)?));
+    }
+    text.iter()
+        .try_fold(0_u64, |sum, byte| sum.checked_mul(radix.into())?.checked_add(digit(byte)?))
 }
 
 /// Tells a column's type from its first values.

@@ -1,4 +1,4 @@
-use std::path::Path;
+use std::{path::Path, sync::OnceLock};
 
 use rustc_hash::FxHashMap;
 use simwatch_diagnostics::{Diagnostic, suggest};
@@ -15,7 +15,7 @@ pub struct Log {
     time_base: TimeBase,
     max_gap: Option<i64>,
     /// Every name that a signal goes by. Several signals under one name make it ambiguous.
-    addresses: FxHashMap<String, Vec<Address>>,
+    addresses: OnceLock<FxHashMap<String, Vec<Address>>>,
 }
 
 impl Log {
@@ -26,19 +26,11 @@ impl Log {
 
     /// Opens `sources`, to be merged by time.
     pub fn from_sources(sources: impl IntoIterator<Item = LogSource>) -> Result<Self> {
-        let mut feeds: Vec<Feed> = Vec::new();
-        for source in sources {
-            let mut feed = Feed::open(source)?;
-            if feeds.iter().any(|other| other.prefix == feed.prefix) {
-                feed.prefix = format!("{}_{}", feed.prefix, feeds.len() + 1);
-            }
-            feeds.push(feed);
-        }
+        let opened = LogSource::distinct(sources).into_iter().map(Feed::open);
+        let mut feeds = opened.collect::<Result<Vec<_>>>()?;
         let time_base = common_time_base(&feeds)?;
         feeds.iter_mut().try_for_each(|feed| feed.align(time_base))?;
-        let mut log = Self { feeds, time_base, max_gap: None, addresses: FxHashMap::default() };
-        log.index_names();
-        Ok(log)
+        Ok(Self { feeds, time_base, max_gap: None, addresses: OnceLock::new() })
     }
 
     /// Lets a value stand for at most `gap` with no new sample, whatever the signal's period.
@@ -132,37 +124,51 @@ impl Log {
     /// The signal under its shortest name that is not ambiguous.
     fn describe(&self, at: Address) -> Signal {
         let mut signal = self.own_signal(at).clone();
-        if self.feeds.len() > 1 && self.addresses[&signal.name].len() > 1 {
+        if self.feeds.len() > 1 && self.addresses()[&signal.name].len() > 1 {
             signal.name = self.prefixed_name(at);
         }
         signal
     }
 
-    fn index_names(&mut self) {
-        let mut addresses = FxHashMap::<_, Vec<_>>::default();
-        for at in self.all_addresses() {
-            addresses.entry(self.own_signal(at).name.clone()).or_default().push(at);
-            if self.feeds.len() > 1 {
-                addresses.entry(self.prefixed_name(at)).or_default().push(at);
+    fn addresses(&self) -> &FxHashMap<String, Vec<Address>> {
+        self.addresses.get_or_init(|| {
+            let mut addresses = FxHashMap::<_, Vec<_>>::default();
+            for at in self.all_addresses() {
+                addresses.entry(self.own_signal(at).name.clone()).or_default().push(at);
+                if self.feeds.len() > 1 {
+                    addresses.entry(self.prefixed_name(at)).or_default().push(at);
+                }
             }
-        }
-        self.addresses = addresses;
+            addresses
+        })
     }
 
     fn complete_catalogs(&mut self, may_wait: bool) -> Result<()> {
         let can_grow = |feed: &Feed| feed.catalog.is_partial && (may_wait || !feed.is_live());
         if self.feeds.iter().any(can_grow) {
             self.feeds.iter_mut().filter(|f| can_grow(f)).try_for_each(Feed::complete_catalog)?;
-            self.index_names();
+            self.addresses.take();
         }
         Ok(())
     }
 
+    /// `q.0` also finds `q[0]`, which a specification would have to put in backquotes.
+    fn look_up(&self, name: &str) -> Option<&[Address]> {
+        let bracketed = || {
+            let parts = name.split('.').map(|part| match part.parse::<usize>() {
+                Ok(index) => format!("[{index}]"),
+                Err(_) => format!(".{part}"),
+            });
+            self.addresses().get(parts.collect::<String>().strip_prefix('.')?)
+        };
+        self.addresses().get(name).or_else(bracketed).map(Vec::as_slice)
+    }
+
     fn locate(&mut self, name: &str) -> Result<Address> {
-        if !self.addresses.contains_key(name) {
+        if self.look_up(name).is_none() {
             self.complete_catalogs(false)?;
         }
-        match self.addresses.get(name).map(Vec::as_slice) {
+        match self.look_up(name) {
             Some([at]) => Ok(*at),
             Some(several) => {
                 let choices = several.iter().map(|at| format!("`{}`", self.prefixed_name(*at)));
@@ -181,7 +187,7 @@ impl Log {
                 .notes
                 .add(None, Note::warning(format!("no row so far has `{name}`")).hint(hint));
             feed.catalog.streams[0].signals.push(Signal::maybe_typed(name, None));
-            self.index_names();
+            self.addresses.take();
             return self.locate(name);
         }
         let mut error = Diagnostic::new(format!("there is no signal `{name}`")).hint(hint);

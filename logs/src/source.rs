@@ -47,9 +47,26 @@ impl LogSource {
     pub fn path(path: impl AsRef<Path>) -> Self {
         let path = path.as_ref();
         if path == Path::new("-") {
-            return Self::pipe("standard input", io::stdin()).prefix("stdin");
+            return Self::pipe("standard input", io::stdin()).with_prefix("stdin");
         }
         Self::new(path.display().to_string(), Origin::Path(path.to_owned()))
+    }
+
+    /// A source for each of `paths`, with prefixes that differ.
+    pub fn paths(paths: impl IntoIterator<Item: AsRef<Path>>) -> Vec<Self> {
+        Self::distinct(paths.into_iter().map(Self::path))
+    }
+
+    /// Appends its position to a prefix that an earlier source has.
+    pub(crate) fn distinct(sources: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        let mut distinct: Vec<Self> = Vec::new();
+        for mut source in sources {
+            if distinct.iter().any(|earlier| earlier.prefix == source.prefix) {
+                source.prefix = format!("{}_{}", source.prefix, distinct.len() + 1);
+            }
+            distinct.push(source);
+        }
+        distinct
     }
 
     /// A stream that can be read once. Rows of text are handed over as they arrive.
@@ -69,10 +86,15 @@ impl LogSource {
         Self { options, ..self }
     }
 
-    /// Sets what tells its signals from those of other sources, as `imu` does in `imu.speed`.
+    /// What tells its signals from those of other sources, as `imu` does in `imu.speed`.
     /// The default is the file's name without its extension.
+    pub fn prefix(&self) -> &str {
+        &self.prefix
+    }
+
+    /// Sets the [prefix](Self::prefix).
     #[must_use]
-    pub fn prefix(self, prefix: impl Into<String>) -> Self {
+    pub fn with_prefix(self, prefix: impl Into<String>) -> Self {
         Self { prefix: prefix.into(), ..self }
     }
 }

@@ -1,4 +1,6 @@
-use simwatch_payloads::signals::{Presence, SignalType, TimeBase, Value};
+use std::borrow::Cow;
+
+use simwatch_payloads::signals::{Presence, SignalType, TimeBase};
 
 use crate::{
     Note, Result, Signal,
@@ -88,12 +90,17 @@ impl SourceSurvey {
             feed.advance()?;
             for (stream, outputs) in outputs.iter().enumerate() {
                 let count = feed.settled(stream);
-                let chunk = feed.sink.streams[stream].take(count);
-                rows += count as u64;
-                let every_row = Spacing::of(chunk.times.iter().copied());
-                for (cells, output) in chunk.columns.iter().zip(outputs) {
-                    signals[*output].add(cells, &chunk.times, every_row);
+                let held = &mut feed.sink.streams[stream];
+                if count == 0 {
+                    continue;
                 }
+                let times = &held.times()[..count];
+                let every_row = Spacing::of(times.iter().copied());
+                for (cells, output) in held.columns.iter().zip(outputs) {
+                    signals[*output].add(cells, times, every_row);
+                }
+                held.discard(count);
+                rows += count as u64;
             }
         }
         Ok(Self {
@@ -117,40 +124,49 @@ impl SignalSurvey {
 
     fn add(&mut self, cells: &Cells, times: &[i64], every_row: Spacing) {
         self.signal.signal_type = cells.signal_type();
-        let spacing = if cells.is_dense() {
-            self.add_values(cells, 0..times.len());
-            every_row
+        let sampled = (0..times.len()).filter(|row| cells.presence(*row) == Presence::Sample);
+        let (bits, spacing): (Cow<[u64]>, _) = if cells.is_dense() {
+            (cells.bits()[..times.len()].into(), every_row)
         } else {
-            let sampled = (0..times.len()).filter(|row| cells.presence(*row) == Presence::Sample);
-            self.add_values(cells, sampled.clone());
-            Spacing::of(sampled.map(|row| times[row]))
+            let bits = sampled.clone().map(|row| cells.bits()[row]).collect();
+            (bits, Spacing::of(sampled.clone().map(|row| times[row])))
         };
+        self.samples += bits.len() as u64;
+        self.missing += (times.len() - bits.len()) as u64;
+        match cells.signal_type() {
+            SignalType::Float => self.add_numbers(&bits, f64::from_bits),
+            SignalType::Int | SignalType::Bool => {
+                self.add_numbers(&bits, |bits| bits as i64 as f64)
+            }
+            SignalType::Text => cells.labels().iter().for_each(|text| self.add_text(text)),
+        }
         let so_far = Spacing { span: self.span, largest_gap: self.largest_gap };
         Spacing { span: self.span, largest_gap: self.largest_gap } = so_far.then(spacing);
     }
 
-    fn add_values(&mut self, cells: &Cells, rows: impl Iterator<Item = usize> + Clone) {
-        let samples = rows.clone().count();
-        self.samples += samples as u64;
-        self.missing += (cells.len() - samples) as u64;
-        if cells.signal_type() == SignalType::Text {
-            for row in rows {
-                if self.texts.len() < Self::TEXTS_KEPT
-                    && let Value::Text(text) = cells.value(row)
-                    && !self.texts.iter().any(|known| known == text)
-                {
-                    self.texts.push(text.to_owned());
-                }
-            }
-            return;
+    fn add_text(&mut self, text: &String) {
+        if self.texts.len() < Self::TEXTS_KEPT && !self.texts.contains(text) {
+            self.texts.push(text.clone());
         }
-        let (mut least, mut greatest) = self.range.unwrap_or((f64::INFINITY, f64::NEG_INFINITY));
-        for number in rows.filter_map(|row| cells.value(row).as_f64()) {
-            self.nans += u64::from(number.is_nan());
-            least = if number < least { number } else { least };
-            greatest = if number > greatest { number } else { greatest };
-        }
-        self.range = (least <= greatest).then_some((least, greatest));
+    }
+
+    fn add_numbers(&mut self, bits: &[u64], number: impl Fn(u64) -> f64) {
+        const LANES: usize = 4;
+        // Written so that NaN loses every comparison, and so that the lanes become vectors.
+        let lesser = |kept: f64, new: f64| if new < kept { new } else { kept };
+        let greater = |kept: f64, new: f64| if new > kept { new } else { kept };
+        let (least, greatest) = self.range.unwrap_or((f64::INFINITY, f64::NEG_INFINITY));
+        let (mut least, mut greatest) = ([least; LANES], [greatest; LANES]);
+        let (groups, rest) = bits.as_chunks::<LANES>();
+        let mut widen = |group: [f64; LANES]| {
+            least = std::array::from_fn(|lane| lesser(least[lane], group[lane]));
+            greatest = std::array::from_fn(|lane| greater(greatest[lane], group[lane]));
+        };
+        groups.iter().for_each(|group| widen(group.map(&number)));
+        rest.iter().for_each(|bits| widen([number(*bits); LANES]));
+        let range = least.into_iter().reduce(lesser).zip(greatest.into_iter().reduce(greater));
+        self.range = range.filter(|(least, greatest)| least <= greatest);
+        self.nans += bits.iter().filter(|bits| number(**bits).is_nan()).count() as u64;
     }
 }
 

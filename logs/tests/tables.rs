@@ -255,6 +255,18 @@ fn a_live_pipe_hands_over_each_row_as_it_arrives() {
 proptest! {
     #![proptest_config(seeded(48))]
 
+    #[test]
+    fn numbers_are_those_that_rust_parses(
+        numbers in prop::collection::vec("-?[0-9]{1,9}(\\.[0-9]{0,10})?([eE]-?[0-9]{1,2})?", 200),
+    ) {
+        let rows: String = numbers.iter().map(|number| format!("0,{number}\n")).collect();
+        let mut batches = Files::new().open(format!("t,v\n{rows}")).select(["v"]).unwrap();
+        let trace = batches.read_trace().unwrap();
+        let ours: Vec<_> = trace.signal("v").unwrap().floats().unwrap().iter().map(|v| v.to_bits()).collect();
+        let theirs: Vec<_> = numbers.iter().map(|text| text.parse::<f64>().unwrap().to_bits()).collect();
+        prop_assert_eq!(ours, theirs);
+    }
+
     /// Repeating the rows takes records, quotes and line breaks across the ends of blocks.
     #[test]
     fn what_the_csv_crate_writes_is_read_back(

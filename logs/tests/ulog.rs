@@ -13,7 +13,7 @@ fn nested_types_padding_text_and_instances() {
         .message(b'F', b"inner:int16_t rpm;uint8_t[1] _padding0;")
         .subscribe(5, 1, "outer")
         .data(5, 2, b"\xfe\xff.\x07\x00.ab\0\0\x01");
-    let names = ["outer[1].esc[0].rpm", "outer[1].esc[1].rpm", "outer[1].name", "outer[1].on"];
+    let names = ["outer[1].esc[0].rpm", "outer.1.esc.1.rpm", "outer[1].name", "outer[1].on"];
     let mut log = Files::new().open(log.0);
     log.read_as(names[1], SignalType::Float).unwrap();
     assert_eq!(clean(log, &names), "2:-2,7,ab,true");

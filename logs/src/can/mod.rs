@@ -179,11 +179,13 @@ impl Bus {
     }
 
     fn channel_index(&mut self, name: &[u8]) -> usize {
-        self.channels.iter().position(|known| known.as_bytes() == name).unwrap_or_else(|| {
-            self.channels.truncate(MOST_CHANNELS - 1);
-            self.channels.push(String::from_utf8_lossy(name).into_owned());
-            self.channels.len() - 1
-        })
+        self.channels.iter().position(|known| is_same(known.as_bytes(), name)).unwrap_or_else(
+            || {
+                self.channels.truncate(MOST_CHANNELS - 1);
+                self.channels.push(String::from_utf8_lossy(name).into_owned());
+                self.channels.len() - 1
+            },
+        )
     }
 
     fn finish(&self, sink: &mut Sink) -> Result<()> {
@@ -210,6 +212,11 @@ impl Bus {
         ];
         Ok(())
     }
+}
+
+/// For a name of a few bytes, this beats the library call that `==` makes.
+fn is_same(a: &[u8], b: &[u8]) -> bool {
+    a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a == b)
 }
 
 fn put_frame(frame: &Frame<'_>, channel: &str, place: Place, rows: &mut Rows, notes: &mut Notes) {

@@ -31,6 +31,7 @@ impl<'a> Frame<'a> {
     }
 
     /// Takes exactly `length` bytes, written in `radix`.
+    #[inline(always)]
     fn set_data(
         &mut self,
         length: u64,
@@ -68,7 +69,7 @@ pub(crate) enum Syntax {
 }
 
 fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
-    line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
+    line.split(|byte| *byte <= b' ').filter(|word| !word.is_empty())
 }
 
 impl Syntax {

@@ -55,21 +55,17 @@ impl Export {
             return Err(Diagnostic::new(format!("`{}` would be written twice", twice.name))
                 .hint("name each signal once"));
         }
+        let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let create = || {
-            let folder = std::path::absolute(path)?.with_file_name("");
+            let folder = std::path::absolute(&target)?.with_file_name("");
+            std::fs::create_dir_all(&folder)?;
             // A plain file, since a temporary one would be private to its owner.
             let (file, draft) =
                 tempfile::Builder::new().make_in(folder, |at| File::create_new(at))?.into_parts();
             Ok((start(file, signals, time_base)?, draft))
         };
         let (table, draft) = create().map_err(|error| Diagnostic::io("write", path, &error))?;
-        Ok(Self {
-            path: path.to_owned(),
-            draft,
-            table,
-            signals: signals.to_vec(),
-            fills_held: false,
-        })
+        Ok(Self { path: target, draft, table, signals: signals.to_vec(), fills_held: false })
     }
 
     /// Repeats a value that still stands, in place of an empty cell.

@@ -71,8 +71,18 @@ impl Cells {
     }
 
     /// Appends a sample, converted to the column's type. If it cannot be, the row is missing.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn push(&mut self, value: Value<'_>) -> bool {
+        match (self.signal_type, value) {
+            (SignalType::Float, Value::Float(float)) if !self.is_untyped => self.push_float(float),
+            (SignalType::Int, Value::Int(int)) => self.bits.push(int as u64),
+            (SignalType::Bool, Value::Bool(bool)) => self.bits.push(bool.into()),
+            _ => return self.push_converted(value),
+        }
+        true
+    }
+
+    fn push_converted(&mut self, value: Value<'_>) -> bool {
         if self.is_untyped {
             let mut vote = TypeVote::default();
             vote.add(value);
@@ -153,6 +163,24 @@ impl Cells {
         front.bits.truncate(count);
         front.presence.truncate(count);
         front
+    }
+
+    pub(crate) fn discard_front(&mut self, count: usize) {
+        if self.is_dense() && self.labels.is_empty() {
+            self.bits.drain(..count);
+        } else {
+            self.take_front(count);
+        }
+    }
+
+    /// The bits of each row's float or integer. False and true are the integers 0 and 1.
+    pub(crate) fn bits(&self) -> &[u64] {
+        &self.bits
+    }
+
+    /// The texts of a text column in order of appearance, perhaps with repeats.
+    pub(crate) fn labels(&self) -> &[String] {
+        &self.labels
     }
 
     /// The finished column. Held rows must have been given their values.

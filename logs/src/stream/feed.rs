@@ -39,6 +39,8 @@ impl Feed {
         let LogSource { name, prefix, origin, options } = source;
         let mut notes = Notes::new(&name);
         let (catalog, reader) = catalog::open(Input::open(&name, origin)?, &options, &mut notes)?;
+        let time = Note::info(format!("the time is {}", catalog.time_origin));
+        notes.add(None, catalog.time_hint.into_iter().fold(time, Note::hint));
         let timing = Timing { base: catalog.time_base, divisor: 1, offset: 0, sort: options.sort };
         let sink = Sink { streams: Vec::new(), notes, counts: Vec::new() };
         let (is_finished, overdue) = (false, UNPLACED);

@@ -75,23 +75,28 @@ impl Rows {
     }
 
     /// Starts a row. The reader then appends to every column.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn begin(&mut self, ticks: i64, place: Place, notes: &mut Notes) {
         let time = self.timing.apply(ticks);
         if time < self.recent[0] && !self.timing.sort && !self.retract_wild_row(time, notes) {
-            let [from, to] = [self.recent[0], time].map(|time| self.timing.base.units(time));
-            notes.tally(("backwards", self.index), place, || {
-                let of = self.of_stream();
-                Note::loss(format!(
-                    "time{of} runs backwards, from {from} to {to}; the row is not checked"
-                ))
-                .hint("`--sort` puts the rows in order; split the log where its clock restarts")
-            });
-            return self.begin_unplaced();
+            return self.begin_backwards(time, place, notes);
         }
         self.recent = [time, self.recent[0], self.recent[1]];
         self.on_probation = Some(place);
         self.times.push(time);
+    }
+
+    #[cold]
+    fn begin_backwards(&mut self, time: i64, place: Place, notes: &mut Notes) {
+        notes.tally(("backwards", self.index), place, || {
+            let [from, to] = [self.recent[0], time].map(|time| self.timing.base.units(time));
+            let of = self.of_stream();
+            Note::loss(format!(
+                "time{of} runs backwards, from {from} to {to}; the row is not checked"
+            ))
+            .hint("`--sort` puts the rows in order; split the log where its clock restarts")
+        });
+        self.begin_unplaced();
     }
 
     /// Starts a row with no usable time, of which the reader has made a note.
@@ -107,7 +112,7 @@ impl Rows {
     }
 
     /// Appends `value` to a column, and reports it if it does not fit the column's type.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn put(&mut self, column: usize, value: Value<'_>, place: Place, notes: &mut Notes) {
         if !self.columns[column].push(value) {
             self.report_misfit(column, value, place, notes);
@@ -242,14 +247,25 @@ impl Rows {
         if count == 0 {
             return Chunk::default();
         }
+        self.extend_span(count);
         let mut rest = Vec::with_capacity(self.times.len());
         rest.extend(self.times.drain(count..));
         let times = std::mem::replace(&mut self.times, rest);
-        let mut placed = times.iter().filter(|time| **time != UNPLACED);
+        Chunk { times, columns: self.columns.iter_mut().map(|c| c.take_front(count)).collect() }
+    }
+
+    /// Forgets the first `count` rows, which have been used in place.
+    pub(crate) fn discard(&mut self, count: usize) {
+        self.extend_span(count);
+        self.times.drain(..count);
+        self.columns.iter_mut().for_each(|column| column.discard_front(count));
+    }
+
+    fn extend_span(&mut self, count: usize) {
+        let mut placed = self.times[..count].iter().filter(|time| **time != UNPLACED);
         if let Some(first) = placed.next() {
             let last = placed.next_back().unwrap_or(first);
             self.span = Some((self.span.map_or(*first, |span| span.0), *last));
         }
-        Chunk { times, columns: self.columns.iter_mut().map(|c| c.take_front(count)).collect() }
     }
 }

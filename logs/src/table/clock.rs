@@ -101,12 +101,12 @@ enum Kind {
 }
 
 impl Clock {
-    /// Chooses the time column, says so in `notes`, and lists the table's signals.
+    /// Chooses the time column, and lists the table's signals.
     pub(super) fn choose(
         format: &'static str,
         columns: Vec<Preview<'_>>,
-        (options, mark): (&ReadOptions, DecimalMark),
-        notes: &mut Notes,
+        options: &ReadOptions,
+        mark: DecimalMark,
     ) -> Result<(Self, Catalog)> {
         if options.time_unit.is_some_and(|unit| unit <= Time::ZERO) {
             return Err(
@@ -135,16 +135,14 @@ impl Clock {
             None if column.is_some() => format!("{origin}, whose unit is not known"),
             None => origin,
         };
-        let note = Note::info(format!("the time is {origin}"));
-        let note = match (column, unit) {
-            (None, _) if options.time.is_none() => note.hint("`--time NAME` names a time column"),
+        let time_hint = match (column, unit) {
+            (None, _) if options.time.is_none() => Some("`--time NAME` names a time column"),
             (Some(_), None) if looks_like_spreadsheet_days(&numbers) => {
-                note.hint("if these are a spreadsheet's serial dates, write `--time-unit 24h`")
+                Some("if these are a spreadsheet's serial dates, write `--time-unit 24h`")
             }
-            (Some(_), None) => note.hint("bounds count in that unit; `--time-unit` states it"),
-            _ => note,
+            (Some(_), None) => Some("bounds count in that unit; `--time-unit` states it"),
+            _ => None,
         };
-        notes.add(None, note);
 
         let mut signals: Vec<Signal> = columns.into_iter().map(|column| column.signal).collect();
         if let Some(signal) = column.map(|column| &mut signals[column]) {
@@ -154,7 +152,10 @@ impl Clock {
             }
         }
         let streams = vec![Stream { name: String::new(), signals }];
-        Ok((clock, Catalog { time_base: base, ..Catalog::new(format, &origin, streams) }))
+        Ok((
+            clock,
+            Catalog { time_base: base, time_hint, ..Catalog::new(format, &origin, streams) },
+        ))
     }
 
     /// Settles whether the time column has numbers or dates, and returns its unit.

@@ -6,7 +6,7 @@ use simwatch_payloads::signals::{Presence, Value};
 use super::{
     clock::{Clock, Preview},
     layout::{self, Layout},
-    split::{BLANKS, Splitter},
+    split::{BLANKS, Splitter, comment_len, is_comment},
 };
 use crate::{
     ReadOptions, Result, Signal,
@@ -14,7 +14,7 @@ use crate::{
     input::Input,
     literal::{self, DecimalMark, TypeVote},
     note::{Note, Notes, Place},
-    stream::{Rows, Sink},
+    stream::{Cells, Rows, Sink},
 };
 
 struct Delimited {
@@ -81,7 +81,7 @@ impl Table {
         };
         note_layout(layout, notes);
         let previews = columns.iter().map(preview).collect();
-        let (clock, catalog) = Clock::choose(format, previews, (options, mark), notes)?;
+        let (clock, catalog) = Clock::choose(format, previews, options, mark)?;
 
         // Some loggers leave off empty cells at the end. One short row is damage; several are a style.
         let named_width = columns.last().map_or(0, |last| last + 1);
@@ -95,7 +95,8 @@ impl Table {
         ))
     }
 
-    fn expect_numbers(&mut self, rows: &Rows) {
+    /// Tells the splitter which cells to parse, and returns whether those are all that is needed.
+    fn expect_numbers(&mut self, rows: &Rows) -> bool {
         let floats =
             rows.columns.iter().filter(|cells| cells.takes_floats()).map(|cells| cells.field);
         let time = self.clock.column;
@@ -105,6 +106,31 @@ impl Table {
             self.splitter.expects_number[self.columns[field]] =
                 self.mark != DecimalMark::Comma && !is_date;
         }
+        let is_plain = self.mark != DecimalMark::Comma && !self.clock.is_dated();
+        is_plain && rows.columns.iter().all(Cells::takes_floats)
+    }
+
+    /// Decodes plain records from the start of `text` for as long as they last, and returns their
+    /// length. Every wanted column must hold floats.
+    fn decode_plain(
+        &self,
+        text: &[u8],
+        line: &mut u64,
+        rows: &mut Rows,
+        notes: &mut Notes,
+    ) -> usize {
+        let (Some(time), None) = (self.clock.column, self.incomplete) else { return 0 };
+        self.splitter.split_plain(text, |numbers| {
+            let Some(ticks) = self.clock.quick_ticks(numbers[self.columns[time]]) else {
+                return false;
+            };
+            rows.begin(ticks, Place::Line(*line), notes);
+            for cells in &mut rows.columns {
+                cells.push_float(numbers[self.columns[cells.field]]);
+            }
+            *line += 1;
+            true
+        })
     }
 
     /// Whether the record that was just split is a row of the table. If it is damaged, says so.
@@ -197,14 +223,22 @@ impl Reader for Delimited {
     fn read(&mut self, sink: &mut Sink) -> Result<bool> {
         let Self { input, table, line } = self;
         let (rows, notes) = (&mut sink.streams[0], &mut sink.notes);
-        table.expect_numbers(rows);
+        let mut tries_plain = table.expect_numbers(rows);
         input.need_lines(*line)?;
         let text = input.whole_lines();
         let mut used = 0;
         while used < text.len() {
+            if tries_plain {
+                let length = table.decode_plain(&text[used..], line, rows, notes);
+                // After two other rows running, the rest of the block is likely the same.
+                (used, tries_plain) = (used + length, length > 0);
+                if used == text.len() {
+                    break;
+                }
+            }
             let record = &text[used..];
-            let (length, lines) = if layout::is_comment(record, table.splitter.delimiter) {
-                (layout::comment_len(record), 1)
+            let (length, lines) = if is_comment(record, table.splitter.delimiter) {
+                (comment_len(record), 1)
             } else {
                 let Some(extent) = table.splitter.split(record) else { break };
                 if table.accepts(record, *line, notes) {

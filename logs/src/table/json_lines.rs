@@ -35,7 +35,7 @@ fn walk_row(line: &[u8], path: &mut String, visit: nested::Visit<'_>) -> Result<
     }
 }
 
-pub(crate) fn open(input: Input, options: &ReadOptions, notes: &mut Notes) -> Result<Opened> {
+pub(crate) fn open(input: Input, options: &ReadOptions) -> Result<Opened> {
     let (mut discovery, mut values) = (Discovery::default(), Vec::<Vec<Slot>>::new());
     let (mut first_error, mut has_row) = (None, false);
     let numbered = input::lines(input.whole_lines()).zip(1..).take(PREVIEWED_LINES);
@@ -62,8 +62,7 @@ pub(crate) fn open(input: Input, options: &ReadOptions, notes: &mut Notes) -> Re
         values: values.iter().filter_map(Slot::get).collect(),
         is_timestamp: false,
     });
-    let chosen =
-        Clock::choose("JSON Lines", previews.collect(), (options, DecimalMark::Point), notes);
+    let chosen = Clock::choose("JSON Lines", previews.collect(), options, DecimalMark::Point);
     let (clock, catalog) = chosen.map_err(|error| error.in_file(input.name()))?;
     let name_of = |field: usize| catalog.streams[0].signals[field].name.clone();
     let clock_names = clock.column.into_iter().chain(clock.date_column).map(name_of).collect();

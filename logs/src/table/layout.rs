@@ -7,7 +7,7 @@ use simwatch_diagnostics::Diagnostic;
 use simwatch_payloads::signals::Value;
 
 use super::{
-    split::{BLANKS, Splitter},
+    split::{BLANKS, Splitter, comment_len, is_comment},
     time_names,
 };
 use crate::{
@@ -58,19 +58,6 @@ impl Record<'_> {
     }
 }
 
-/// Whether a record that starts with `#` is a comment. A lone `#` is a cell with no sample.
-pub(super) fn is_comment(record: &[u8], delimiter: u8) -> bool {
-    match record {
-        [b'`', b'`', b'`', ..] | [b'/', b'/', ..] => true,
-        [b'#', rest @ ..] => {
-            let rest = rest.trim_ascii_start();
-            let is_cell = rest.first() == Some(&delimiter) || rest.starts_with(b"N/A");
-            !is_cell && !record.starts_with(b"#DIV/0!") && !record.starts_with(b"#VALUE!")
-        }
-        _ => false,
-    }
-}
-
 fn is_value(cell: &str) -> bool {
     let looks_like_date = cell.starts_with(|c: char| c.is_ascii_digit())
         && !cell.contains([',', ';', '\t', '|'])
@@ -103,12 +90,6 @@ fn records(text: &[u8], delimiter: u8, most: usize) -> Vec<Record<'_>> {
         }
     }
     records
-}
-
-/// The length of the line that `text` starts with, and of its line break.
-pub(super) fn comment_len(text: &[u8]) -> usize {
-    let end = memchr::memchr2(b'\n', b'\r', text).unwrap_or(text.len());
-    end + crate::input::line_break_len(&text[end..])
 }
 
 pub(super) struct Layout<'a> {

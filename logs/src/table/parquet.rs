@@ -220,7 +220,7 @@ pub(crate) fn open(input: Input, options: &ReadOptions, notes: &mut Notes) -> Re
         let values = (0..head.len()).filter_map(|row| sample(head, row)).collect();
         Preview { signal: Signal::new(path, signal_type), values, is_timestamp }
     });
-    let chosen = Clock::choose("Parquet", previews.collect(), (options, DecimalMark::Point), notes);
+    let chosen = Clock::choose("Parquet", previews.collect(), options, DecimalMark::Point);
     let (clock, catalog) = chosen.map_err(|error| error.in_file(&name))?;
     let reader = Parquet { name, file, leaves, clock, next_group: 0, readers: Vec::new(), row: 0 };
     Ok((catalog, Box::new(reader)))

@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use crate::input::line_break_len;
+use crate::{input::line_break_len, literal::leading_float};
 
 /// The delimiter that stands for any run of spaces and tabs.
 pub(super) const BLANKS: u8 = b' ';
@@ -53,6 +53,40 @@ impl Splitter {
         Self { delimiter, expects_number: Vec::new(), cells: Vec::new() }
     }
 
+    /// Hands the numbers of each plain record at the start of `text` to `accept`, until that says
+    /// no, and returns the length of those accepted. A plain record has one unquoted cell per
+    /// column, and a bare number wherever one is expected. Nearly all records of a long log are so.
+    #[inline]
+    pub(super) fn split_plain(&self, text: &[u8], mut accept: impl FnMut(&[f64]) -> bool) -> usize {
+        // Finding where cells end apart from parsing them lets the processor work on several at once.
+        let mut ends = CellEnds { text, delimiter: self.delimiter, scanned: 0, found: 0 };
+        let (mut numbers, mut used) = (vec![0.0; self.expects_number.len()], 0);
+        let mut next_record = |mut at: usize| {
+            (!is_comment(&text[at..], self.delimiter)).then_some(())?;
+            let mut ending = self.delimiter;
+            for (is_number, number) in self.expects_number.iter().zip(&mut numbers) {
+                if ending != self.delimiter {
+                    return None;
+                }
+                let end = ends.next()?;
+                if *is_number {
+                    *number = leading_float(&text[at..]).filter(|read| at + read.1 == end)?.0;
+                } else if self.delimiter == BLANKS {
+                    return None;
+                }
+                (at, ending) = (end + 1, text[end]);
+            }
+            if ending == b'\r' && text.get(at) == Some(&b'\n') {
+                at = ends.next()? + 1;
+            }
+            (matches!(ending, b'\n' | b'\r') && accept(&numbers)).then_some(at)
+        };
+        while let Some(next) = next_record(used) {
+            used = next;
+        }
+        used
+    }
+
     /// Splits the record that `text` starts with, and returns how many bytes and lines it takes.
     /// `None` means that a quote is still open at the end of `text`.
     #[inline]
@@ -74,7 +108,7 @@ impl Splitter {
             let start = at;
             let mut cell = Cell { start: at as u32, end: 0, is_quoted: false, number: None };
             if self.expects_number.get(self.cells.len()) == Some(&true)
-                && let Ok((number, length)) = fast_float2::parse_partial(&text[at..])
+                && let Some((number, length)) = leading_float(&text[at..])
                 && text.get(at + length).is_none_or(|byte| ends_cell(*byte))
             {
                 at += length;
@@ -105,6 +139,41 @@ impl Splitter {
     }
 }
 
+/// The offsets of delimiters, line breaks and quotes, found 64 bytes at a time.
+struct CellEnds<'a> {
+    text: &'a [u8],
+    delimiter: u8,
+    scanned: usize,
+    /// A bit for each one among the last 64 bytes scanned that has not been returned.
+    found: u64,
+}
+
+impl CellEnds<'_> {
+    /// Stops short of the last bytes of the text, which are left to the general splitter.
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        while self.found == 0 {
+            self.found = find_ends(self.text[self.scanned..].first_chunk()?, self.delimiter);
+            self.scanned += 64;
+        }
+        let end = self.scanned - 64 + self.found.trailing_zeros() as usize;
+        self.found &= self.found - 1;
+        Some(end)
+    }
+}
+
+#[inline(never)]
+fn find_ends(bytes: &[u8; 64], delimiter: u8) -> u64 {
+    let mut flags = [0; 64];
+    for (flag, byte) in flags.iter_mut().zip(*bytes) {
+        *flag = u8::from((byte == delimiter) | (byte == b'\n') | (byte == b'\r') | (byte == b'"'));
+    }
+    // The product gathers the lowest bits of eight bytes in its top byte.
+    let gather =
+        |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    flags.as_chunks().0.iter().rev().fold(0, |found, eight| found << 8 | gather(eight))
+}
+
 fn closing_quote(text: &[u8], mut from: usize) -> Option<usize> {
     loop {
         let quote = from + memchr::memchr(b'"', &text[from..])?;
@@ -113,4 +182,24 @@ fn closing_quote(text: &[u8], mut from: usize) -> Option<usize> {
         }
         from = quote + 2;
     }
+}
+
+/// Whether a record that starts with `#` is a comment. A lone `#` is a cell with no sample.
+#[inline]
+pub(super) fn is_comment(record: &[u8], delimiter: u8) -> bool {
+    match record {
+        [b'`', b'`', b'`', ..] | [b'/', b'/', ..] => true,
+        [b'#', rest @ ..] => {
+            let rest = rest.trim_ascii_start();
+            let is_cell = rest.first() == Some(&delimiter) || rest.starts_with(b"N/A");
+            !is_cell && !record.starts_with(b"#DIV/0!") && !record.starts_with(b"#VALUE!")
+        }
+        _ => false,
+    }
+}
+
+/// The length of the line that `text` starts with, and of its line break.
+pub(super) fn comment_len(text: &[u8]) -> usize {
+    let end = memchr::memchr2(b'\n', b'\r', text).unwrap_or(text.len());
+    end + line_break_len(&text[end..])
 }

@@ -116,7 +116,9 @@ pub(super) struct Formats {
 impl Formats {
     /// Takes in a definition of the form `name:type field;type[3] field;`.
     pub(super) fn define(&mut self, definition: &[u8]) {
-        if let Some((name, fields)) = String::from_utf8_lossy(definition).split_once(':') {
+        if let Some((name, fields)) =
+            str::from_utf8(definition).ok().and_then(|text| text.split_once(':'))
+        {
             self.definitions.entry(name.to_owned()).or_insert_with(|| fields.to_owned());
         }
     }

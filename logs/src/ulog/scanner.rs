@@ -46,7 +46,8 @@ pub(super) struct Scanner {
     formats: Formats,
     /// Each topic's index, or `None` if its format cannot be used.
     by_name: FxHashMap<String, Option<usize>>,
-    by_id: FxHashMap<u16, Option<usize>>,
+    /// The same by message id, for the ids that are in use.
+    by_id: Vec<Option<Option<usize>>>,
     /// Offsets at which data was appended, perhaps in the middle of a message.
     appended: Vec<u64>,
     is_in_damage: bool,
@@ -124,7 +125,9 @@ impl Scanner {
     #[inline]
     fn data(&self, body: &[u8], body_start: usize, place: Place) -> Result<Option<Data>, ()> {
         let (id, fields) = body.split_first_chunk().ok_or(())?;
-        let Some(topic) = *self.by_id.get(&u16::from_le_bytes(*id)).ok_or(())? else {
+        let Some(topic) =
+            self.by_id.get(usize::from(u16::from_le_bytes(*id))).copied().flatten().ok_or(())?
+        else {
             return Ok(None);
         };
         let layout = &self.topics[topic].layout;
@@ -151,7 +154,9 @@ impl Scanner {
             (b'F', _) => self.formats.define(body),
             (b'A', [instance, low, high, format @ ..]) => {
                 let topic = self.subscribe(&String::from_utf8_lossy(format), *instance, place);
-                self.by_id.insert(u16::from_le_bytes([*low, *high]), topic);
+                let id = usize::from(u16::from_le_bytes([*low, *high]));
+                self.by_id.resize(self.by_id.len().max(id + 1), None);
+                self.by_id[id] = Some(topic);
             }
             (b'P', _) if self.by_id.is_empty() => self.totals.parameters += 1,
             (b'L' | b'C', _) => self.totals.text_messages += 1,
