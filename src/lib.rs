@@ -27,6 +27,11 @@ pub mod lola {
     pub use simwatch_monitors::{Region, TriggerReport};
 }
 
+/// Reads signals from tables, PX4 ULog, CAN logs and MCAP, and exports them.
+pub mod logs {
+    pub use simwatch_logs::*;
+}
+
 /// Looks through the variations of a scenario for ones worth keeping.
 pub mod search {
     pub use simwatch_runner::{Case, Focus, Subject};

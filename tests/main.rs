@@ -9,5 +9,6 @@ mod real_files;
 mod run;
 mod scripts;
 mod shrink;
+mod signals;
 mod suites;
 mod support;

@@ -2,12 +2,14 @@
 
 mod judging;
 mod list;
+mod log_options;
 mod new;
 mod output;
 mod progress;
 mod run;
 mod setup;
 mod shrink;
+mod signals;
 mod test;
 
 use std::{io::Write, process::ExitCode, str::FromStr, sync::Arc};
@@ -33,6 +35,7 @@ enum Command {
     Run(run::Run),
     Test(test::Test),
     Shrink(shrink::Shrink),
+    Signals(signals::Signals),
     List(list::List),
     New(new::New),
 }
@@ -52,6 +55,7 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Run(run) => run.execute(&registry),
         Command::Test(test) => test.execute(&registry),
         Command::Shrink(shrink) => shrink.execute(&registry),
+        Command::Signals(signals) => signals.execute(),
         Command::New(new) => new.execute(),
         Command::List(list) => list.execute(&registry),
     };
