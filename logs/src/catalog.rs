@@ -61,6 +61,7 @@ pub(crate) struct Catalog {
     pub(crate) streams: Vec<Stream>,
     /// Whether signals may yet turn up in a part that has not been looked at.
     pub(crate) is_partial: bool,
+    pub(crate) is_table: bool,
 }
 
 impl Catalog {
@@ -74,6 +75,7 @@ impl Catalog {
             start: None,
             streams,
             is_partial: false,
+            is_table: false,
         }
     }
 }

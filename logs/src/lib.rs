@@ -9,6 +9,7 @@ mod log;
 mod mcap;
 mod nested;
 mod note;
+mod settings;
 mod source;
 mod stream;
 mod survey;

@@ -48,6 +48,12 @@ impl Log {
         self.time_base
     }
 
+    /// Whether it is made of tables only. Their time 0 is taken for the start of the recording,
+    /// where that of other formats is when a computer started, or 1970.
+    pub fn is_table(&self) -> bool {
+        self.feeds.iter().all(|feed| feed.catalog.is_table)
+    }
+
     /// What there is to say before any row is read, such as which column is the time.
     pub fn notes(&self) -> Vec<Note> {
         all_notes(&self.feeds)

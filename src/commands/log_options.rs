@@ -5,7 +5,7 @@ use std::{io::Write, path::PathBuf};
 use clap::Args;
 use simwatch_diagnostics::{Diagnostic, suggest};
 use simwatch_logs::{Log, LogSource, Note, ReadOptions, Severity, Span};
-use simwatch_payloads::{Time, signals::SignalType};
+use simwatch_payloads::signals::SignalType;
 
 use super::parse;
 
@@ -65,9 +65,14 @@ pub(super) struct LogOptions {
 impl LogOptions {
     /// Opens `paths` as one log. `-` is standard input.
     pub(super) fn open(&self, paths: &[PathBuf]) -> Result<Log, Diagnostic> {
-        let sources = LogSource::paths(paths);
-        let options = self.per_log(paths, &sources)?;
-        let mut log = Log::from_sources(sources.into_iter().zip(options).map(|(s, o)| s.with(o)))?;
+        let mut options = vec![ReadOptions::default(); paths.len()];
+        self.apply(paths, &mut options.iter_mut().collect::<Vec<_>>())?;
+        let sources = LogSource::paths(paths).into_iter().zip(options);
+        self.refine(Log::from_sources(sources.map(|(source, options)| source.with(options)))?)
+    }
+
+    /// Applies the flags that concern an open log.
+    pub(super) fn refine(&self, mut log: Log) -> Result<Log, Diagnostic> {
         self.types.iter().try_for_each(|(name, signal_type)| log.read_as(name, *signal_type))?;
         match &self.max_gap {
             Some(gap) => log.with_max_gap(gap),
@@ -75,36 +80,30 @@ impl LogOptions {
         }
     }
 
-    fn per_log(
+    /// Applies the other flags to the options of each of `paths`.
+    pub(super) fn apply(
         &self,
         paths: &[PathBuf],
-        sources: &[LogSource],
-    ) -> Result<Vec<ReadOptions>, Diagnostic> {
-        type Setter = fn(&mut ReadOptions, &str) -> Result<(), Diagnostic>;
-        fn set<T>(option: &mut Option<T>, value: Result<T, Diagnostic>) -> Result<(), Diagnostic> {
-            value.map(|value| *option = Some(value))
-        }
-        let flags: [(&[String], Setter); 9] = [
-            (&self.dbc, |to, path| {
-                to.dbc.push(path.into());
-                Ok(())
-            }),
-            (&self.time, |to, name| set(&mut to.time, Ok(name.into()))),
-            (&self.time_unit, |to, unit| set(&mut to.time_unit, parse_unit(unit))),
-            (&self.date_format, |to, pattern| set(&mut to.date_format, Ok(pattern.into()))),
-            (&self.delimiter, |to, text| set(&mut to.delimiter, parse_delimiter(text))),
-            (&self.decimal, |to, mark| set(&mut to.decimal_comma, parse_decimal(mark))),
-            (&self.channel, |to, name| set(&mut to.can_channel, Ok(name.into()))),
-            (&self.source_address, |to, text| set(&mut to.source_address, parse_address(text))),
-            (&self.offset, |to, span| set(&mut to.offset, span.parse())),
+        options: &mut [&mut ReadOptions],
+    ) -> Result<(), Diagnostic> {
+        let flags = [
+            ("dbc", &self.dbc),
+            ("time", &self.time),
+            ("time-unit", &self.time_unit),
+            ("date-format", &self.date_format),
+            ("delimiter", &self.delimiter),
+            ("decimal", &self.decimal),
+            ("channel", &self.channel),
+            ("source-address", &self.source_address),
+            ("offset", &self.offset),
         ];
+        let sources = LogSource::paths(paths);
         let log_named = |name: &str| {
             (0..paths.len())
                 .find(|log| sources[*log].prefix() == name || paths[*log].as_os_str() == name)
         };
-        let mut options =
-            vec![ReadOptions { sort: self.sort, ..ReadOptions::default() }; paths.len()];
-        for (values, apply) in flags {
+        options.iter_mut().for_each(|options| options.sort |= self.sort);
+        for (flag, values) in flags {
             let mut settings: Vec<(Option<usize>, &str)> = Vec::new();
             for text in values {
                 let aimed = text
@@ -116,7 +115,7 @@ impl LogOptions {
             settings.sort_by_key(|setting| setting.0.is_some());
             for (log, value) in settings {
                 let affected = log.map_or(0..paths.len(), |log| log..log + 1);
-                let applied = options[affected].iter_mut().try_for_each(|to| apply(to, value));
+                let applied = options[affected].iter_mut().try_for_each(|to| to.set(flag, value));
                 applied.map_err(|error| match value.split_once('=') {
                     Some((name, _)) => Diagnostic::new(format!("there is no log `{name}`"))
                         .hint(suggest(name, sources.iter().map(LogSource::prefix))),
@@ -124,7 +123,7 @@ impl LogOptions {
                 })?;
             }
         }
-        Ok(options)
+        Ok(())
     }
 }
 
@@ -134,41 +133,6 @@ pub(super) fn warn(notes: &[Note]) {
         // With standard error closed there is nobody left to tell.
         let _ = writeln!(std::io::stderr(), "{note}");
     }
-}
-
-fn parse_unit(text: &str) -> Result<Time, Diagnostic> {
-    let count = if text.starts_with(char::is_alphabetic) { "1" } else { "" };
-    format!("{count}{text}").parse().map_err(|_| {
-        Diagnostic::new(format!("`{text}` is not a time unit"))
-            .hint("write h, min, s, ms, us or ns, or a length such as `10ms`")
-    })
-}
-
-fn parse_delimiter(text: &str) -> Result<u8, Diagnostic> {
-    match text.as_bytes() {
-        b"tab" | b"\\t" => Ok(b'\t'),
-        b"space" => Ok(b' '),
-        [byte] if !b"\"\r\n".contains(byte) => Ok(*byte),
-        _ => Err(Diagnostic::new(format!("`{text}` cannot be a delimiter"))
-            .hint("write one ASCII character, `tab` or `space`")),
-    }
-}
-
-fn parse_decimal(text: &str) -> Result<bool, Diagnostic> {
-    match text {
-        "," | "." => Ok(text == ","),
-        _ => {
-            Err(Diagnostic::new(format!("`{text}` is not a decimal mark")).hint("write `.` or `,`"))
-        }
-    }
-}
-
-fn parse_address(text: &str) -> Result<u8, Diagnostic> {
-    let (digits, radix) = text.strip_prefix("0x").map_or((text, 10), |hex| (hex, 16));
-    u8::from_str_radix(digits, radix).map_err(|_| {
-        Diagnostic::new(format!("`{text}` is not a source address"))
-            .hint("write 0 to 255, or 0x00 to 0xFF")
-    })
 }
 
 fn parse_typed(text: &str) -> Result<(String, SignalType), String> {

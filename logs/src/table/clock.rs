@@ -154,7 +154,12 @@ impl Clock {
         let streams = vec![Stream { name: String::new(), signals }];
         Ok((
             clock,
-            Catalog { time_base: base, time_hint, ..Catalog::new(format, &origin, streams) },
+            Catalog {
+                time_base: base,
+                time_hint,
+                is_table: true,
+                ..Catalog::new(format, &origin, streams)
+            },
         ))
     }
 
