@@ -52,6 +52,23 @@ pub struct Statistics {
     pub last: f64,
 }
 
+impl Statistics {
+    /// Of no values yet.
+    pub fn new(name: String) -> Self {
+        Self { name, samples: 0, min: f64::NAN, mean: f64::NAN, max: f64::NAN, last: f64::NAN }
+    }
+
+    /// Counts a value in.
+    pub fn add(&mut self, value: f64) {
+        self.samples += 1;
+        let share = 1.0 / self.samples as f64;
+        // Weighing before adding keeps the extremes, which running minima start from, in range.
+        self.mean =
+            if self.samples == 1 { value } else { self.mean + (value * share - self.mean * share) };
+        (self.min, self.max, self.last) = (self.min.min(value), self.max.max(value), value);
+    }
+}
+
 impl LogResult {
     /// Whether the specification ran on the log.
     pub fn is_checked(&self) -> bool {

@@ -39,7 +39,10 @@ impl Machine {
         if !self.options.keep_all_findings {
             findings.truncate(MonitorReport::KEPT);
         }
-        let messages = self.unchecked(form);
+        let mut messages = self.unchecked(form);
+        if self.first_time == Time::FOREVER {
+            messages.push(Finding::new(Time::FOREVER, "the log's times are too large to be seconds, so none can be given; state their unit, as in `--time-unit ms`"));
+        }
         MonitorReport {
             checks: self.ledgers.iter().map(|ledger| ledger.trigger.checks).sum(),
             warnings: self.ledgers.iter().map(|ledger| ledger.trigger.firings).sum(),
