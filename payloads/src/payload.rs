@@ -56,7 +56,7 @@ impl Schema {
 
     /// The same payload under the name `prefix` + name.
     pub(crate) const fn prefixed(&self, prefix: &'static str) -> Self {
-        Self { prefix, id: self.id ^ stable_hash(prefix), ..*self }
+        Self { prefix, id: hash_on(stable_hash(prefix), self.name), ..*self }
     }
 
     /// The name, as in `door_motor` or `can.at_floor`.
@@ -105,7 +105,11 @@ impl Schema {
 
 /// FNV-1a. Fingerprints and random streams depend on it, and it has to run at compile time.
 pub const fn stable_hash(text: &str) -> u64 {
-    let (bytes, mut hash, mut at) = (text.as_bytes(), 0xCBF2_9CE4_8422_2325_u64, 0);
+    hash_on(0xCBF2_9CE4_8422_2325, text)
+}
+
+const fn hash_on(mut hash: u64, text: &str) -> u64 {
+    let (bytes, mut at) = (text.as_bytes(), 0);
     while at < bytes.len() {
         hash = (hash ^ bytes[at] as u64).wrapping_mul(0x0100_0000_01B3);
         at += 1;

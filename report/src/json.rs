@@ -20,7 +20,14 @@ pub(crate) fn report(report: &Report) -> Value {
         object["fingerprint"] = format!("{:016x}", run.fingerprint).into();
         object["metrics"] = summary(&report.metrics);
     }
-    object["monitors"] = report.monitors.iter().map(monitor).collect();
+    if let ([only], None) = (&report.monitors[..], report.run) {
+        add_robustness(&mut object, only, true);
+    }
+    object["monitors"] = report.monitors.iter().map(|entry| {
+ let mut described = monitor(entry);
+ add_robustness(&mut described, entry, object.get("robustness_signal").is_none());
+ described
+}).collect();
     object["failures"] = report.failures.iter().map(failure).collect();
     object["notes"] = json!(report.notes);
     object["cut_short"] = json!(report.cut_short);
@@ -85,4 +92,18 @@ fn summary(summary: &Summary) -> Value {
         SummaryValue::Text(value) => json!(value),
     };
     summary.iter().map(|(name, entry)| (name, value(entry))).collect()
+}
+
+fn add_robustness(object: &mut Value, monitor: &MonitorReport, with_signal: bool) {
+    let Some(robustness) = &monitor.robustness else { return };
+    let violations = robustness.violations.iter().map(|interval| json!({ "start": json_number(interval.start), "end": json_number(interval.end) }));
+    object["semantics"] = robustness.semantics.name().into();
+    object["in_seconds"] = robustness.in_seconds.into();
+    object["robustness"] = json_number(robustness.value);
+    object["violations"] = violations.collect();
+    object["violation_count"] = robustness.violation_count.into();
+    if let Some(signal) = robustness.signal.as_ref().filter(|_| with_signal) {
+        object["robustness_signal"] = signal.iter().map(|sample| json_number(sample.1)).collect();
+        object["robustness_times"] = signal.iter().map(|sample| json_number(sample.0)).collect();
+    }
 }

@@ -17,6 +17,7 @@ pub use json::json_number;
 use simwatch_monitors::{Report, Verdict};
 pub use statistics::Mean;
 pub use suite::{FailedRun, RequirementTotals, ScenarioTotals, SuiteReport};
+pub use text::warning_line;
 pub use table::{counted, table};
 
 /// The forms that a report comes in.

@@ -34,6 +34,12 @@ impl FromStr for Binding {
     }
 }
 
+impl std::fmt::Display for Binding {
+ fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+ write!(f, "{}={}", self.name, self.value)
+}
+}
+
 impl Binding {
     /// The name that the specification uses.
     pub fn name(&self) -> &str {
@@ -140,16 +146,16 @@ impl Formula {
 
 /// A monitor that gets some of its signals through [`Binding`]s. Of several for one name, the last
 /// whose signals the source has counts.
-pub struct Bound<'m> {
-    monitor: &'m mut dyn SignalMonitor,
-    bindings: &'m [Binding],
+pub(crate) struct Bound {
+    monitor: Box<dyn SignalMonitor>,
+    bindings: Vec<Binding>,
     /// For each input of the monitor, how it is made and from which columns of a batch.
     inputs: Vec<(Input, Vec<usize>)>,
 }
 
-impl<'m> Bound<'m> {
+impl Bound {
     /// A binding of a name that `monitor` does not read has no effect.
-    pub fn new(monitor: &'m mut dyn SignalMonitor, bindings: &'m [Binding]) -> Self {
+    pub(crate) fn new(monitor: Box<dyn SignalMonitor>, bindings: Vec<Binding>) -> Self {
         Self { monitor, bindings, inputs: Vec::new() }
     }
 }
@@ -172,7 +178,7 @@ fn resolve(
     failure.map_or_else(|| Ok((Input::Signal(name.to_owned()), type_of(name)?)), Err)
 }
 
-impl SignalMonitor for Bound<'_> {
+impl SignalMonitor for Bound {
     fn start(
         &mut self,
         options: &SignalOptions,
@@ -180,11 +186,11 @@ impl SignalMonitor for Bound<'_> {
     ) -> Result<Vec<String>, Diagnostic> {
         let names = self
             .monitor
-            .start(options, &mut |name| Ok(resolve(self.bindings, name, type_of)?.1))?;
+            .start(options, &mut |name| Ok(resolve(&self.bindings, name, type_of)?.1))?;
         let mut signals: Vec<String> = Vec::new();
         self.inputs.clear();
         for name in names {
-            let (input, _) = resolve(self.bindings, &name, type_of)?;
+            let (input, _) = resolve(&self.bindings, &name, type_of)?;
             let column_of = |signal: &String| {
                 signals.iter().position(|known| known == signal).unwrap_or_else(|| {
                     signals.push(signal.clone());

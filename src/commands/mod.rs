@@ -1,6 +1,8 @@
 //! The command line: a file for each subcommand.
 
+mod check;
 mod judging;
+mod spec_options;
 mod list;
 mod log_options;
 mod new;
@@ -34,6 +36,7 @@ struct Arguments {
 enum Command {
     Run(run::Run),
     Test(test::Test),
+    Check(check::Check),
     Shrink(shrink::Shrink),
     Signals(signals::Signals),
     List(list::List),
@@ -54,6 +57,7 @@ pub fn main(registry: Registry) -> ExitCode {
     let outcome: Result<Verdict, Diagnostic> = match Arguments::parse().command {
         Command::Run(run) => run.execute(&registry),
         Command::Test(test) => test.execute(&registry),
+        Command::Check(check) => check.execute(&registry),
         Command::Shrink(shrink) => shrink.execute(&registry),
         Command::Signals(signals) => signals.execute(),
         Command::New(new) => new.execute(),

@@ -22,6 +22,10 @@ pub(super) struct Output {
 }
 
 impl Output {
+    pub(super) fn is_json(&self) -> bool {
+ self.format == Format::Json
+}
+
     /// Prints whichever form was asked for.
     pub(super) fn print(
         &self,

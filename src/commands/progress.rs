@@ -2,6 +2,7 @@
 
 use std::{
     num::NonZeroUsize,
+    ops::ControlFlow,
     sync::atomic::{AtomicBool, Ordering},
     time::{Duration, Instant},
 };
@@ -21,6 +22,11 @@ pub(super) fn catch_interrupts() -> &'static AtomicBool {
         }
     });
     &INTERRUPTED
+}
+
+/// Breaks once the process has been interrupted.
+pub(super) fn go_on() -> ControlFlow<()> {
+    if INTERRUPTED.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
 }
 
 #[derive(Args)]
@@ -49,18 +55,22 @@ impl Progress {
     }
 
     pub(super) fn show(&mut self, done: u64, total: u64) {
+        self.draw("{wide_bar} {human_pos}/{human_len} {msg}, {eta} left", done, total);
+    }
+
+    /// For work whose size is not known.
+    pub(super) fn count(&mut self, done: u64) {
+        self.draw("{spinner} {human_pos} {msg}", done, 0);
+    }
+
+    fn draw(&mut self, template: &str, done: u64, total: u64) {
         if self.started.elapsed() < Duration::from_millis(500) {
             return;
         }
         let bar = self.bar.get_or_insert_with(|| {
-            let style = ProgressStyle::with_template(
-                "{wide_bar} {human_pos}/{human_len} {msg}, {eta} left",
-            );
-            ProgressBar::new(total)
-                .with_style(style.expect("the template is fixed"))
-                .with_message(self.unit)
+            let style = ProgressStyle::with_template(template).expect("the templates are fixed");
+            ProgressBar::new(total).with_style(style).with_message(self.unit)
         });
-        bar.set_length(total);
         bar.set_position(done);
     }
 }

@@ -1,8 +1,4 @@
-use std::{
-    ops::ControlFlow,
-    path::PathBuf,
-    sync::{Arc, atomic::Ordering},
-};
+use std::{path::PathBuf, sync::Arc};
 
 use clap::Args;
 use simwatch_diagnostics::Diagnostic;
@@ -13,7 +9,7 @@ use simwatch_runner::Registry;
 use super::{
     judging::Judging,
     parse_time,
-    progress::{Progress, catch_interrupts},
+    output::protect, progress::{Progress, catch_interrupts, go_on},
     setup::Setup,
 };
 
@@ -47,6 +43,14 @@ pub(super) struct Run {
     #[arg(long, value_name = "TIME", requires = "trace", value_parser = parse_time)]
     until: Option<Time>,
 
+    /// Write the run's changes to an MCAP file, for `check` to replay
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
+
+    /// Record unchanged sends too, which an every-send monitor needs
+    #[arg(long, requires = "record")]
+    record_every_send: bool,
+
     /// Do even the steps and sends that nobody can observe; the result is the same
     #[arg(long)]
     plain: bool,
@@ -79,15 +83,16 @@ impl Run {
             let _ = lines.with_writer(std::io::stderr).log_internal_errors(false).try_init();
         }
 
-        let (interrupted, mut progress) =
-            (catch_interrupts(), Progress::new("simulated seconds at most"));
+        if let Some(path) = self.record {
+            protect(scenario.files(), [&path])?;
+            scenario = scenario.record(path, self.record_every_send);
+        }
+
+        catch_interrupts();
+        let mut progress = Progress::new("simulated seconds at most");
         let mut report = scenario.run_with_progress(|now, limit| {
             progress.show(now.as_secs_f64() as u64, limit.as_secs_f64() as u64);
-            if interrupted.load(Ordering::Relaxed) {
-                ControlFlow::Break(())
-            } else {
-                ControlFlow::Continue(())
-            }
+            go_on()
         })?;
         drop(progress);
         self.judging.judge(&mut report, acceptance);

@@ -5,14 +5,16 @@ use std::{
 
 use clap::Args;
 use simwatch_diagnostics::Diagnostic;
-use simwatch_runner::{Registry, Scenario};
+use simwatch_runner::{Registry, Scenario, Spec};
+
+use super::spec_options::SpecOptions;
 
 /// The flags that change a scenario, the same for every command that runs one.
 #[derive(Args)]
 #[command(next_help_heading = "Changing the scenario")]
 pub(super) struct Setup {
-    /// Add a monitor; `list monitors` names them
-    #[arg(long = "monitor", value_name = "NAME")]
+    /// Add a monitor that `list monitors` names, or a specification file
+    #[arg(long = "monitor", value_name = "NAME_OR_FILE")]
     monitors: Vec<String>,
 
     /// Run no monitors but those given with --monitor
@@ -38,6 +40,9 @@ pub(super) struct Setup {
     /// The controllers of a .mf script test [default: the .cf file of the same name]
     #[arg(long, value_name = "FILE")]
     cf: Option<PathBuf>,
+
+    #[command(flatten)]
+    binding: SpecOptions,
 }
 
 impl Setup {
@@ -50,7 +55,10 @@ impl Setup {
         if self.no_monitors {
             scenario = scenario.without_monitors();
         }
-        scenario = self.monitors.iter().try_fold(scenario, |s, name| s.monitor_named(name))?;
+        scenario = self.monitors.iter().try_fold(scenario, |s, name| match Spec::is_file_name(name) {
+ true => Ok(s.spec(self.binding.apply(Spec::read(name)?))),
+ false => s.monitor_named(name),
+})?;
         scenario = self.skipped.iter().try_fold(scenario, |s, name| s.skip_monitor(name))?;
         scenario =
             self.controllers.iter().try_fold(scenario, |s, name| s.controller_named(name))?;

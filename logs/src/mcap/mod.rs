@@ -1,6 +1,6 @@
 //! MCAP files with JSON or ROS 2 messages.
 
-mod records;
+pub(crate) mod records;
 mod ros2;
 
 use std::collections::hash_map::Entry;

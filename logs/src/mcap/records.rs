@@ -1,5 +1,7 @@
 //! The messages of an MCAP file, in file order, as far as the file is sound.
 
+use std::collections::BTreeMap;
+
 use mcap::{
     McapError,
     records::{self, Record, op},
@@ -38,8 +40,10 @@ pub(crate) enum Ending {
 pub(crate) struct Records {
     input: Input,
     reader: LinearReader,
-    schemas: FxHashMap<u16, Schema>,
-    channels: FxHashMap<u16, records::Channel>,
+    pub(crate) schemas: FxHashMap<u16, Schema>,
+    pub(crate) channels: FxHashMap<u16, records::Channel>,
+    /// The metadata records of a recording, by name.
+    pub(crate) metadata: FxHashMap<String, BTreeMap<String, String>>,
     /// How many messages have been handed over.
     pub(crate) messages: u64,
 }
@@ -51,12 +55,13 @@ impl Records {
         let options = LinearReaderOptions::default()
             .with_record_length_limit(MAX_RECORD_BYTES)
             .with_validate_chunk_crcs(true);
-        let (schemas, channels) = Default::default();
+        let (schemas, channels, metadata) = Default::default();
         Ok(Self {
             input,
             reader: LinearReader::new_with_options(options),
             schemas,
             channels,
+            metadata,
             messages: 0,
         })
     }
@@ -89,7 +94,9 @@ impl Records {
                     continue;
                 }
                 Some(Some(Ok(LinearReadEvent::Record { opcode, data }))) => match opcode {
-                    op::SCHEMA | op::CHANNEL | op::MESSAGE => mcap::parse_record(opcode, data),
+                    op::SCHEMA | op::CHANNEL | op::MESSAGE | op::METADATA => {
+                        mcap::parse_record(opcode, data)
+                    }
                     _ => continue,
                 },
                 Some(Some(Err(error))) => Err(error),
@@ -115,6 +122,9 @@ impl Records {
                         number,
                     });
                     self.messages += 1;
+                }
+                Ok(Record::Metadata(record)) if crate::recording::is_own(&record.name) => {
+                    self.metadata.insert(record.name, record.metadata);
                 }
                 Ok(_) => {}
                 Err(McapError::UnexpectedEof) => return Ok(Some(Ending::CutOff)),

@@ -15,7 +15,7 @@ mod trigger;
 pub use context::{Context, SystemTimer};
 pub use handlers::Handlers;
 pub use harness::Harness;
-pub use host::{Host, HostOptions, TraceWindow, panic_text};
+pub use host::{Host, HostOptions, Tap, TraceWindow, panic_text};
 pub use monitor::{AnyMonitor, Event, Monitor, Requirement};
 pub use report::{Change, Failure, Finding, MonitorReport, Report, RunFacts, Verdict};
 pub use signal_monitor::{Interval, Robustness, Semantics, SignalMonitor, SignalOptions};

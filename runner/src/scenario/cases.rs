@@ -19,7 +19,7 @@ impl Scenario {
         let configuration = self.configuration.keeping(own, case.at_once, self.options.seed);
         let configuration = configuration.unwrap_or_else(|| self.configuration.clone());
         let faults = faults.iter().map(|item| self.faults[item - first_fault].clone()).collect();
-        Self { configuration, faults, arguments: None, ..self.clone() }.seed(case.seed)
+        Self { configuration, faults, arguments: None, recording: None, ..self.clone() }.seed(case.seed)
     }
 }
 
@@ -51,8 +51,11 @@ impl Subject for Scenario {
     ) -> Result<Report, Diagnostic> {
         let mut scenario = self.with_case(case);
         if let Focus::On(name) = focus {
-            scenario.monitors.retain(|monitor| monitor.name == name);
-            scenario.options.stop_on_warning = true;
+            let watchers = &mut scenario.watchers;
+watchers.monitors.retain(|monitor| monitor.name == name);
+if !watchers.monitors.is_empty() { watchers.specs.clear(); }
+// Another requirement of a specification may warn first.
+scenario.options.stop_on_warning = watchers.specs.is_empty();
         }
         scenario.run_with_progress(|_, _| go_on())
     }

@@ -5,7 +5,7 @@ use std::{fmt::Write, path::Path, sync::Arc};
 use simwatch_diagnostics::{Diagnostic, Source, suggest};
 
 use super::{Expectation, Scenario};
-use crate::{Fields, Registry, Ron, registry::find, to_ron};
+use crate::{Fields, Registry, Ron, Spec, to_ron, watchers::Watchers};
 
 const VERSION: u32 = 1;
 const COMMON_FIELDS: [&str; 9] = [
@@ -46,11 +46,11 @@ impl Scenario {
 
         let mut scenario =
             Self::new(registry, source.name().to_owned(), model, model.configure(&fields)?)?;
-        scenario.files = fields.files.take();
         scenario.options.seed = fields.parse_or("seed", scenario.options.seed)?;
         if let Some(monitors) = fields.get("monitors") {
-            scenario.read_monitors(monitors)?;
+            scenario.watchers.read(monitors, &|name| fields.path(name))?;
         }
+        scenario.files = fields.files.take();
         type Choose = fn(Scenario, &str) -> Result<Scenario, Diagnostic>;
         let lists: [(_, Choose); 3] = [
             ("skip_monitors", Self::skip_monitor),
@@ -72,37 +72,8 @@ impl Scenario {
         Ok(scenario)
     }
 
-    /// Either a list of names, or a map from name to parameters.
-    fn read_monitors(&mut self, monitors: Ron<'_>) -> Result<(), Diagnostic> {
-        let chosen: Vec<(Ron<'_>, Option<Ron<'_>>)> = match monitors.text().starts_with('[') {
-            true => monitors.elements()?.into_iter().map(|name| (name, None)).collect(),
-            false => monitors
-                .entries()?
-                .into_iter()
-                .map(|(name, parameters)| (name, Some(parameters)))
-                .collect(),
-        };
-        let (registry, model) = (self.registry.clone(), self.model.name());
-        for (place, parameters) in chosen {
-            let name: String = place.parse()?;
-            let monitor = self.choose_monitor(&name).map_err(|error| place.blame(error))?;
-            monitor.is_on = true;
-            if let Some(parameters) =
-                parameters.filter(|parameters| parameters.parse::<()>().is_err())
-            {
-                let configure = find(&registry.monitors, model, "monitor", &name)?.item.configure;
-                let configure = configure.ok_or_else(|| {
-                    parameters.error(&format!("{name} has no parameters\nwrite `()`"))
-                })?;
-                (monitor.make, monitor.parameters) =
-                    (configure(parameters)?, Some(parameters.text().to_owned()));
-            }
-        }
-        Ok(())
-    }
-
     fn read_expectations(&mut self, expectations: Ron<'_>) -> Result<(), Diagnostic> {
-        let metrics = self.simulation()?.metric_names();
+        let metrics: Vec<String> = self.simulation()?.blank_report().metrics.iter().map(|metric| metric.0.to_owned()).collect();
         for (place, bound) in expectations.entries()? {
             let metric: String = place.parse()?;
             if !metrics.contains(&metric) {
@@ -128,17 +99,17 @@ impl Scenario {
         fields.push(("seed", self.options.seed.to_string()));
         fields.extend(self.configuration.to_fields().ok_or_else(unnamed)?);
 
-        let (mut chosen, mut skipped) = (Vec::new(), Vec::new());
-        for monitor in &self.monitors {
-            let entry = find(&self.registry.monitors, self.model.name(), "monitor", &monitor.name);
-            let (name, is_standard) =
-                (to_ron(&monitor.name), entry.map_err(|_| unnamed())?.item.is_standard);
-            if monitor.is_on && (monitor.parameters.is_some() || !is_standard) {
-                chosen.push(format!("{name}: {}", monitor.parameters.as_deref().unwrap_or("()")));
+        let Watchers { monitors, specs, skipped, .. } = &self.watchers;
+        let (mut chosen, mut skipped): (Vec<_>, Vec<_>) = (Vec::new(), skipped.iter().map(to_ron).collect());
+        for monitor in monitors {
+            let is_standard = monitor.is_standard.ok_or_else(unnamed)?;
+            if monitor.is_on && (monitor.has_parameters() || !is_standard) {
+                chosen.push(monitor.to_ron());
             } else if is_standard && !monitor.is_on {
-                skipped.push(name);
+                skipped.push(to_ron(&monitor.name));
             }
         }
+        chosen.extend(specs.iter().map(Spec::to_ron).collect::<Option<Vec<_>>>().ok_or_else(unnamed)?);
         let controllers = self.controllers.iter().map(|(name, _)| name.as_ref().map(to_ron));
         let expectations = self
             .expectations

@@ -8,26 +8,19 @@ use std::{
     sync::Arc,
 };
 
-use simwatch_diagnostics::{Diagnostic, Source, suggest};
+use simwatch_diagnostics::{Diagnostic, Source};
 use simwatch_kernel::{Fault, RunOptions, Simulation, Swap};
-use simwatch_monitors::{AnyMonitor, Monitor, Report};
+use simwatch_logs::{Recorder, RecordingHeader};
+use simwatch_monitors::{Monitor, Report};
 use simwatch_payloads::Time;
 
 pub(crate) use self::expectation::EXPECTATION;
 use self::expectation::Expectation;
 use crate::{
-    Configuration, Model, Registry, Ron,
-    registry::{MakeMonitor, find},
+    Configuration, Model, Registry, Ron, Spec,
+    registry::find,
+ watchers::{Chosen, Watchers},
 };
-
-#[derive(Clone)]
-struct ChosenMonitor {
-    name: String,
-    make: MakeMonitor,
-    /// As the scenario wrote them.
-    parameters: Option<String>,
-    is_on: bool,
-}
 
 /// Everything that decides a run: the model's setup, monitors, controllers, faults and seed.
 ///
@@ -39,7 +32,9 @@ pub struct Scenario {
     registry: Arc<Registry>,
     model: Arc<dyn Model>,
     configuration: Arc<dyn Configuration>,
-    monitors: Vec<ChosenMonitor>,
+    watchers: Watchers,
+    /// Where to record, and whether every send.
+    recording: Option<(PathBuf, bool)>,
     /// Each with its name in the registry, if it has one.
     controllers: Vec<(Option<String>, Swap)>,
     defects: Vec<(String, Swap)>,
@@ -104,19 +99,13 @@ impl Scenario {
         configuration: Arc<dyn Configuration>,
     ) -> Result<Self, Diagnostic> {
         registry.check_models()?;
-        let own = registry.monitors.iter().filter(|entry| entry.listing.model == model.name());
-        let monitors = own.map(|entry| ChosenMonitor {
-            name: entry.listing.name.clone(),
-            make: entry.item.make.clone(),
-            parameters: None,
-            is_on: entry.item.is_standard && configuration.takes_standard_monitors(),
-        });
         Ok(Self {
             name,
             files: Vec::new(),
             registry: registry.clone(),
             model: model.clone(),
-            monitors: monitors.collect(),
+            watchers: Watchers::new(registry, model.name(), configuration.takes_standard_monitors()),
+ recording: None,
             configuration,
             controllers: Vec::new(),
             defects: Vec::new(),
@@ -157,22 +146,41 @@ impl Scenario {
     /// Adds a monitor of your own. `make`, such as `MyMonitor::default`, is called for each run.
     #[must_use]
     pub fn monitor<M: Monitor>(mut self, make: impl Fn() -> M + Send + Sync + 'static) -> Self {
-        let name = make().requirement().id;
-        let make = Arc::new(move || AnyMonitor::new(make()));
-        self.monitors.push(ChosenMonitor { name, make, parameters: None, is_on: true });
+        self.watchers.add(make);
         Self { arguments: None, ..self }
+    }
+
+    /// Adds a specification, which reads the payloads' fields as signals.
+    #[must_use]
+    pub fn spec(mut self, spec: Spec) -> Self {
+        self.arguments = self.arguments.zip(spec.to_arguments()).map(|(old, new)| [old, new].concat());
+        self.files.extend(spec.file.clone());
+        self.watchers.specs.push(spec);
+        self
+    }
+
+    /// Writes each run to an MCAP file: its changes, or with `every_send` all that was sent.
+    #[must_use]
+    pub fn record(self, path: impl Into<PathBuf>, every_send: bool) -> Self {
+        Self { recording: Some((path.into(), every_send)), ..self }
     }
 
     /// Switches on a monitor of the registry.
     pub fn monitor_named(mut self, name: &str) -> Result<Self, Diagnostic> {
-        self.choose_monitor(name)?.is_on = true;
+        self.watchers.choose(name)?.is_on = true;
         self.note_arguments(&["--monitor", name]);
         Ok(self)
     }
 
-    /// Switches off one monitor.
+    /// Switches off one monitor, or one requirement of a specification.
     pub fn skip_monitor(mut self, name: &str) -> Result<Self, Diagnostic> {
-        self.choose_monitor(name)?.is_on = false;
+        match self.watchers.choose(name) {
+ Ok(monitor) => monitor.is_on = false,
+ Err(error) => {
+   self.simulation()?.blank_report().monitor(name).ok_or(error)?;
+   self.watchers.skipped.push(name.to_owned());
+ }
+}
         self.note_arguments(&["--skip-monitor", name]);
         Ok(self)
     }
@@ -180,7 +188,7 @@ impl Scenario {
     /// Switches off every monitor chosen so far.
     #[must_use]
     pub fn without_monitors(mut self) -> Self {
-        self.monitors.iter_mut().for_each(|monitor| monitor.is_on = false);
+        self.watchers.clear();
         self.note_arguments(&["--no-monitors"]);
         self
     }
@@ -232,7 +240,7 @@ impl Scenario {
         Ok(self)
     }
 
-    /// Runs it. An error means that it could not start; all that happens after is in the report.
+    /// Runs it. An error means that it could not start or be recorded; all that happens after is in the report.
     pub fn run(&self) -> Result<Report, Diagnostic> {
         self.run_with_progress(|_, _| ControlFlow::Continue(()))
     }
@@ -243,13 +251,16 @@ impl Scenario {
         &self,
         mut progress: impl FnMut(Time, Time) -> ControlFlow<()>,
     ) -> Result<Report, Diagnostic> {
-        let simulation = self.simulation()?;
+        let mut simulation = self.simulation()?;
+        let recorder = self.recording.as_ref().map(|(path, every_send)| Recorder::attach(simulation.host(), path, &self.recording_header(*every_send)));
+        let recorder = recorder.transpose()?;
         let limit = simulation.time_limit();
         let mut report = simulation.run_with_progress(|now| progress(now, limit));
         if report.cut_short.is_none() && report.failures.is_empty() {
             report.failures =
                 self.expectations.iter().filter_map(|expected| expected.judge(&report)).collect();
         }
+        recorder.map_or(Ok(()), |recorder| recorder.finish(&report))?;
         Ok(Report { subject: self.name.clone(), reproduce: self.reproduce_command(), ..report })
     }
 
@@ -259,9 +270,8 @@ impl Scenario {
         for swap in controllers.chain(self.defects.iter().map(|defect| &defect.1)) {
             wiring.swap(swap)?;
         }
-        let monitors = self.monitors.iter().filter(|monitor| monitor.is_on);
-        let mut simulation =
-            Simulation::new(wiring, monitors.map(|m| (m.make)()).collect(), &self.options)?;
+        let mut simulation = Simulation::new(wiring, self.watchers.make(), &self.options)?;
+ self.watchers.attach_specs(simulation.host())?;
         self.faults.iter().try_for_each(|fault| simulation.inject(fault))?;
         Ok(simulation)
     }
@@ -276,15 +286,24 @@ impl Scenario {
         Ok(())
     }
 
-    fn choose_monitor(&mut self, name: &str) -> Result<&mut ChosenMonitor, Diagnostic> {
-        match self.monitors.iter().rposition(|monitor| monitor.name.eq_ignore_ascii_case(name)) {
-            Some(index) => Ok(&mut self.monitors[index]),
-            None => Err(Diagnostic::new(format!(
-                "the {} model has no monitor `{name}`",
-                self.model.name()
-            ))
-            .hint(suggest(name, self.monitors.iter().map(|monitor| &monitor.name)))),
+    fn recording_header(&self, every_send: bool) -> RecordingHeader {
+        let watching = self.watchers.monitors.iter().filter(|monitor| monitor.is_on && monitor.is_standard.is_some());
+        RecordingHeader {
+            model: self.model.name().to_owned(),
+            scenario: self.name.clone(),
+            scenario_ron: self.without_own_watchers().to_ron().unwrap_or_default(),
+            monitors: format!("{{{}}}", watching.map(Chosen::to_ron).collect::<Vec<_>>().join(", ")),
+            seed: self.options.seed,
+            every_send,
         }
+    }
+
+    /// The same runs, with nothing that refers to code or files on this machine to watch them.
+    fn without_own_watchers(&self) -> Self {
+        let mut scenario = self.clone();
+        scenario.watchers.monitors.retain(|monitor| monitor.is_standard.is_some());
+        (scenario.watchers.specs, scenario.watchers.skipped) = Default::default();
+        scenario
     }
 
     fn note_arguments(&mut self, more: &[&str]) {

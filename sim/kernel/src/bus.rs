@@ -82,14 +82,13 @@ impl Bus {
     pub(crate) fn new(
         network: &Network,
         bit_rate: u32,
-        always_wanted: impl Fn(Channel) -> bool,
     ) -> Result<Self, Diagnostic> {
         let mut mailboxes = Vec::new();
         for (channel, line) in network.catalog.channels().zip(&network.lines) {
             if let Medium::Bus { period, id, bytes, codec } = line.medium {
                 let instance = network.catalog.instance(channel);
                 let (data, value) = codec(instance, &line.sent);
-                let (frame, always_wanted) = (CanFrame { id, bytes, data }, always_wanted(channel));
+                let (frame, always_wanted) = (CanFrame { id, bytes, data }, false);
                 let (bits, received) = (frame.bits(), data);
                 mailboxes.push(Mailbox {
                     channel,
@@ -150,6 +149,14 @@ impl Bus {
             busy_at_second: Time::ZERO,
             busiest_second: Time::ZERO,
         })
+    }
+
+    /// Makes the frames of the chosen messages arrive even when they are unchanged.
+    pub(crate) fn deliver_unchanged(&mut self, is_chosen: impl Fn(Channel) -> bool) {
+        for (mailbox, timing) in self.mailboxes.iter_mut().zip(&mut self.timings) {
+            mailbox.always_wanted = is_chosen(mailbox.channel);
+            timing.wanted = mailbox.always_wanted;
+        }
     }
 
     /// Puts a new value in a channel's mailbox, for its next frame to sample.

@@ -19,6 +19,7 @@ mod io;
 mod isolation;
 mod network;
 mod random;
+mod repeats;
 mod role;
 mod schedule;
 mod simulation;

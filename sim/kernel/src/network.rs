@@ -89,6 +89,12 @@ impl Network {
         Ok(Self { catalog, lines, fingerprint: 0, access, part_count: parts.len() })
     }
 
+    /// The value of each channel that starts with one.
+    pub(crate) fn first_values(&self) -> impl Iterator<Item = (Channel, Words)> {
+        let lines = self.catalog.channels().zip(&self.lines);
+        lines.filter(|(_, line)| !matches!(line.medium, Medium::Events)).map(|(channel, line)| (channel, line.value))
+    }
+
     #[inline]
     pub(crate) fn access(&mut self, channel: Channel, part: PartId) -> &mut Access {
         &mut self.access[channel.index() * self.part_count + part]

@@ -14,7 +14,8 @@ use crate::{
     io::{Halt, Surroundings},
     network::{Network, same},
     random::mix,
-    schedule::{Due, MAX_PARTS, PartId, Schedule},
+    repeats::Repeats,
+    schedule::{Due, PartId, Schedule},
     wiring::{Medium, Part},
 };
 
@@ -43,13 +44,6 @@ impl Default for RunOptions {
     }
 }
 
-/// The wires of one period whose unchanged sends somebody listens to.
-struct Repeats {
-    period: Time,
-    next: Time,
-    wires: Vec<Channel>,
-}
-
 /// One run of a model.
 pub struct Simulation {
     around: Surroundings,
@@ -59,8 +53,7 @@ pub struct Simulation {
     bus: Bus,
     sender_faults: SenderFaults,
     host: Host,
-    repeats: Vec<Repeats>,
-    next_repeat: Time,
+    repeats: Repeats,
     /// Changes that listening parts have yet to hear of.
     untold: Vec<(Channel, Words)>,
     /// The part that ran last, to be named if it panics or loops.
@@ -76,7 +69,7 @@ impl Simulation {
         monitors: Vec<AnyMonitor>,
         options: &RunOptions,
     ) -> Result<Self, Diagnostic> {
-        check_wiring(&wiring)?;
+        wiring.check()?;
         let Wiring {
             parts,
             controllers,
@@ -94,22 +87,13 @@ impl Simulation {
                 sender_faults.stick(&mut network, channel, Some(words), time, Time::FOREVER);
             }
         }
-        let host = Host::new(network.catalog.clone(), monitors, &options.monitors)?;
-        let is_observed = |channel| options.plain || host.wants_repeats(channel);
-
-        let mut repeats: Vec<Repeats> = Vec::new();
-        for (channel, line) in network.catalog.channels().zip(&network.lines) {
-            if let (Medium::Wire { repeat: Some(period) }, true) =
-                (line.medium, is_observed(channel))
-            {
-                match repeats.iter_mut().find(|repeats| repeats.period == period) {
-                    Some(repeats) => repeats.wires.push(channel),
-                    None => repeats.push(Repeats { period, next: period, wires: vec![channel] }),
-                }
-            }
+        let mut host = Host::new(network.catalog.clone(), monitors, &options.monitors)?;
+        network.first_values().for_each(|(channel, words)| host.preset(channel, &words));
+        if options.stop_on_warning {
+            host.judge_promptly();
         }
         Ok(Self {
-            bus: Bus::new(&network, bit_rate, is_observed)?,
+            bus: Bus::new(&network, bit_rate)?,
             around: Surroundings {
                 network,
                 schedule: Schedule::new(&parts, options.seed),
@@ -126,8 +110,7 @@ impl Simulation {
             probes,
             sender_faults,
             host,
-            next_repeat: repeats.iter().map(|repeats| repeats.next).min().unwrap_or(Time::FOREVER),
-            repeats,
+            repeats: Repeats::default(),
             untold: Vec::new(),
             current: 0,
             // What is due for ever must stay beyond the limit.
@@ -148,10 +131,14 @@ impl Simulation {
         self.time_limit
     }
 
-    /// The names of the metrics that a run would give.
-    pub fn metric_names(self) -> Vec<String> {
-        let report = self.report(Halt { reason: EndReason::CutShort, failure: None });
-        report.metrics.iter().map(|(name, _)| name.to_owned()).collect()
+    /// The monitors' host, to attach specifications and taps to before the run.
+    pub fn host(&mut self) -> &mut Host {
+        &mut self.host
+    }
+
+    /// The report of a run that ends before it starts, which has all the names that a real one has.
+    pub fn blank_report(self) -> Report {
+        self.report(Halt { reason: EndReason::CutShort, failure: None })
     }
 
     /// Runs to the end.
@@ -188,7 +175,7 @@ impl Simulation {
             due = self.next_due();
             if due <= now {
                 self.run_rounds();
-                self.repeat_wires();
+                self.repeats.send_due(now, &self.around.network, &mut self.host);
                 self.update_probes();
             }
             self.host.settle();
@@ -211,13 +198,10 @@ impl Simulation {
 
     /// Sends every first value, then starts the parts.
     fn start(&mut self) {
-        let network = &self.around.network;
-        let lines = network.catalog.channels().zip(&network.lines);
-        let first: Vec<(Channel, Words)> = lines
-            .filter(|(_, line)| !matches!(line.medium, Medium::Events))
-            .map(|(channel, line)| (channel, line.value))
-            .collect();
-        first.iter().for_each(|(channel, words)| self.host.preset(*channel, words));
+        let is_observed = |channel| self.options.plain || self.host.wants_repeats(channel);
+        self.repeats = Repeats::new(&self.around.network, is_observed);
+        self.bus.deliver_unchanged(is_observed);
+        let first: Vec<(Channel, Words)> = self.around.network.first_values().collect();
         for (channel, words) in &first {
             self.change(*channel, words);
             self.tell_listeners();
@@ -231,7 +215,7 @@ impl Simulation {
     #[inline]
     fn next_due(&self) -> Time {
         let due = self.around.schedule.next_due().min(self.sender_faults.next_due());
-        due.min(self.next_repeat).min(self.time_limit)
+        due.min(self.repeats.next_due()).min(self.time_limit)
     }
 
     #[inline]
@@ -376,25 +360,6 @@ impl Simulation {
         self.untold.clear();
     }
 
-    fn repeat_wires(&mut self) {
-        let now = self.around.schedule.now;
-        if self.next_repeat > now {
-            return;
-        }
-        self.next_repeat = Time::FOREVER;
-        for repeats in &mut self.repeats {
-            if repeats.next == now {
-                repeats.next += repeats.period;
-                for wire in &repeats.wires {
-                    if self.around.network.lines[wire.index()].changed_at != now {
-                        self.host.repeat(*wire);
-                    }
-                }
-            }
-            self.next_repeat = self.next_repeat.min(repeats.next);
-        }
-    }
-
     fn update_probes(&self) {
         self.probes.iter().for_each(|(part, probe)| probe.set(self.controllers[*part].state()));
     }
@@ -437,35 +402,12 @@ impl Simulation {
         };
         let fingerprint = mix(self.around.network.fingerprint);
         Report {
-            monitors: self.host.finish(),
             failures,
             metrics,
             run: Some(RunFacts { seed: self.options.seed, simulated: time, fingerprint }),
             cut_short: (halt.reason == EndReason::CutShort).then(|| why.to_owned()),
-            all_findings: self.options.monitors.keep_all_findings,
-            ..Report::default()
+            ..self.host.into_report()
         }
     }
 }
 
-fn check_wiring(Wiring { parts, bit_rate, .. }: &Wiring) -> Result<(), Diagnostic> {
-    if parts.len() > MAX_PARTS {
-        return Err(Diagnostic::new(format!("a model has at most {MAX_PARTS} parts")));
-    }
-    if !(1..=100_000_000).contains(bit_rate) {
-        return Err(Diagnostic::new(format!("a bus cannot run at {bit_rate} bit/s"))
-            .hint("rates go from 1 bit/s to 100 Mbit/s"));
-    }
-    for part in parts {
-        let sends = part.outputs.iter().filter_map(|output| match output.medium {
-            Medium::Wire { repeat } => repeat,
-            Medium::Bus { period, .. } => Some(period),
-            Medium::Events => None,
-        });
-        if sends.chain(part.period).any(|period| period <= Time::ZERO) {
-            return Err(Diagnostic::new(format!("`{}` has a period of zero", part.name))
-                .hint("time could never pass; give it a period such as 10 ms"));
-        }
-    }
-    Ok(())
-}

@@ -4,7 +4,7 @@ use simwatch_diagnostics::{Diagnostic, suggest};
 use simwatch_monitors::AnyMonitor;
 use simwatch_payloads::{CanMessage, Key, Payload, Schema, Time, Words};
 
-use crate::{Controller, Injection, Role, StateProbe, Swap};
+use crate::{Controller, Injection, Role, StateProbe, Swap, schedule::MAX_PARTS};
 
 /// From a packed key and a value, to the frame's data and the value that receivers get.
 pub(crate) type Codec = fn(u64, &Words) -> (u64, Words);
@@ -178,6 +178,29 @@ impl Wiring {
     pub fn add_monitor(&mut self, monitor: AnyMonitor) {
         self.monitors.push(monitor);
     }
+
+pub(crate) fn check(&self) -> Result<(), Diagnostic> {
+let Self { parts, bit_rate, .. } = self;
+    if parts.len() > MAX_PARTS {
+        return Err(Diagnostic::new(format!("a model has at most {MAX_PARTS} parts")));
+    }
+    if !(1..=100_000_000).contains(bit_rate) {
+        return Err(Diagnostic::new(format!("a bus cannot run at {bit_rate} bit/s"))
+            .hint("rates go from 1 bit/s to 100 Mbit/s"));
+    }
+    for part in parts {
+        let sends = part.outputs.iter().filter_map(|output| match output.medium {
+            Medium::Wire { repeat } => repeat,
+            Medium::Bus { period, .. } => Some(period),
+            Medium::Events => None,
+        });
+        if sends.chain(part.period).any(|period| period <= Time::ZERO) {
+            return Err(Diagnostic::new(format!("`{}` has a period of zero", part.name))
+                .hint("time could never pass; give it a period such as 10 ms"));
+        }
+    }
+    Ok(())
+}
 
     /// Each payload type that the parts send, once.
     pub fn schemas(&self) -> Vec<&'static Schema> {

@@ -18,6 +18,7 @@ pub(crate) struct History {
 struct LastTwo {
     entries: [Entry; 2],
     count: usize,
+    is_preset: bool,
 }
 
 #[derive(Clone, Default)]
@@ -34,7 +35,14 @@ impl History {
 
     /// Gives a channel a value to read before its first send.
     pub(crate) fn preset(&mut self, channel: Channel, words: &Words) {
-        self.channels[channel.index()].entries[0].words = *words;
+        let last = &mut self.channels[channel.index()];
+        (last.entries[0].words, last.is_preset) = (*words, true);
+    }
+
+    /// The preset value, which stays until the second send.
+    pub(crate) fn initial(&self, channel: Channel) -> Option<&Words> {
+        let last = &self.channels[channel.index()];
+        last.is_preset.then_some(&last.entries[0].words)
     }
 
     #[inline]

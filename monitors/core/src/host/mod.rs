@@ -1,7 +1,9 @@
 mod history;
 mod ledger;
 mod setup;
+mod signals;
 mod slot;
+mod tap;
 
 use std::collections::VecDeque;
 
@@ -10,13 +12,15 @@ use simwatch_payloads::{Catalog, Channel, Schema, Time, TimerQueue, Words};
 use self::{
     history::History,
     ledger::Attention,
+    signals::SignalSeat,
     slot::{Cause, Slot},
 };
 pub(crate) use ledger::Ledger;
 pub use setup::{HostOptions, TraceWindow};
 pub use slot::panic_text;
+pub use tap::Tap;
 
-use crate::{Change, Monitor, MonitorReport};
+use crate::{Change, Monitor, MonitorReport, Report};
 
 /// More events or timers than this, each set off by the last with no time passing, are a loop.
 const CHAIN_LIMIT: usize = 1_000_000;
@@ -47,6 +51,7 @@ struct Route {
     on_change: Vec<(usize, usize)>,
     on_repeat: Vec<(usize, usize)>,
     watchers: Vec<usize>,
+    seats: Vec<usize>,
 }
 
 /// Delivers one source's payloads to monitors, and keeps their timers and reports.
@@ -56,6 +61,11 @@ struct Route {
 pub struct Host {
     shared: Shared,
     slots: Vec<Slot>,
+    seats: Vec<SignalSeat>,
+    /// Each with whether it takes repeats.
+    taps: Vec<(Box<dyn Tap>, bool)>,
+    /// Whether specifications judge each instant as it ends, and not a batch at a time.
+    is_prompt: bool,
     routes: Vec<Route>,
     needs_settling: bool,
     /// Every payload that there will be, if the source knows.
@@ -80,9 +90,19 @@ impl Host {
         self.shared.warned
     }
 
+    /// Makes [`has_warned`](Self::has_warned) true as soon as a specification's warning is known.
+    pub fn judge_promptly(&mut self) {
+        self.is_prompt = true;
+    }
+
+    /// Whether a send would be a channel's first, or differ from its last.
+    pub fn would_change(&self, channel: Channel, words: &Words) -> bool {
+        self.shared.history.would_change(channel, words)
+    }
+
     /// Whether any monitor listens to unchanged sends of a channel.
     pub fn wants_repeats(&self, channel: Channel) -> bool {
-        !self.routes[channel.index()].on_repeat.is_empty()
+        !self.routes[channel.index()].on_repeat.is_empty() || self.taps.iter().any(|tap| tap.1)
     }
 
     /// Gives a channel a value to be read before its first send.
@@ -107,7 +127,7 @@ impl Host {
     /// Delivers a send that may or may not be a change.
     pub fn send(&mut self, schema: &'static Schema, instance: u64, words: &Words) {
         let channel = self.channel(schema, instance);
-        if self.shared.history.would_change(channel, words) {
+        if self.would_change(channel, words) {
             self.change(channel, words);
         } else {
             self.repeat(channel);
@@ -117,6 +137,7 @@ impl Host {
     /// Delivers a channel's new value.
     #[inline]
     pub fn change(&mut self, channel: Channel, words: &Words) {
+        self.taps.iter_mut().for_each(|(tap, _)| tap.take(self.shared.now, channel, words));
         self.dispatch_change(channel, words);
         self.dispatch_events();
     }
@@ -125,6 +146,9 @@ impl Host {
     #[inline]
     pub fn repeat(&mut self, channel: Channel) {
         let words = *self.shared.history.latest(channel);
+for (tap, _) in self.taps.iter_mut().filter(|tap| tap.1) {
+ tap.take(self.shared.now, channel, &words);
+}
         let instance = self.shared.catalog.instance(channel);
         for index in 0..self.routes[channel.index()].on_repeat.len() {
             let (slot, handler) = self.routes[channel.index()].on_repeat[index];
@@ -139,6 +163,7 @@ impl Host {
         if self.needs_settling || self.next_timer() <= self.shared.now {
             self.run_settled_handlers();
         }
+ self.seats.iter_mut().for_each(|seat| seat.settle(&mut self.shared, self.is_prompt));
     }
 
     /// The last changes of the given payloads, to explain a failure of the source itself.
@@ -157,7 +182,14 @@ impl Host {
             }
             self.dispatch_events();
         }
-        self.reports()
+        let mut reports = self.reports();
+        reports.extend(self.seats.iter_mut().flat_map(|seat| seat.finish(&mut self.shared)));
+        reports
+    }
+
+    /// [`finish`](Self::finish), as a report for the source to complete.
+    pub fn into_report(mut self) -> Report {
+        Report { monitors: self.finish(), all_findings: self.shared.keep_all, ..Report::default() }
     }
 
     /// Each monitor's report as it stands.
@@ -201,6 +233,7 @@ impl Host {
     fn dispatch_change(&mut self, channel: Channel, words: &Words) {
         self.shared.history.record(channel, self.shared.now, words);
         let route = &self.routes[channel.index()];
+        route.seats.iter().for_each(|seat| self.seats[*seat].is_touched = true);
         for &watcher in &route.watchers {
             self.slots[watcher].needs_settling = true;
             self.needs_settling = true;
