@@ -64,3 +64,18 @@ pub mod prelude {
         Render, Requirement, Scenario, Summary, Swap, Time, Verdict,
     };
 }
+
+/// Runs the manual's Rust examples as doctests.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/checking.md")]
+    struct Checking;
+    #[doc = include_str!("../docs/elevator.md")]
+    struct Elevator;
+    #[doc = include_str!("../docs/monitors.md")]
+    struct Monitors;
+    #[doc = include_str!("../docs/testing.md")]
+    struct Testing;
+}

@@ -110,3 +110,8 @@ impl Outcome {
         self
     }
 }
+
+pub(crate) fn elevator_defects() -> Vec<String> {
+    let defects = simwatch::Registry::default().defects().into_iter();
+    defects.filter(|defect| defect.model == "elevator").map(|defect| defect.name).collect()
+}
