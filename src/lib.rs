@@ -19,7 +19,9 @@ pub use simwatch_report::{
     DefectReport, DefectTotals, FailedRun, Mean, Render, RequirementTotals, ScenarioTotals,
     SuiteReport,
 };
-pub use simwatch_runner::{Acceptance, Binding, Follow, Jobs, Listing, Registry, Replay, Scenario, Shard, Spec, Suite};
+pub use simwatch_runner::{
+    Acceptance, Binding, Follow, Jobs, Listing, Registry, Replay, Scenario, Shard, Spec, Suite,
+};
 
 /// Stream specifications, in classic Lola and RTLola.
 pub mod lola {

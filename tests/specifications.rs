@@ -13,14 +13,22 @@ use crate::support::*;
 const SPEED: &str = "time,speed\n0,12\n1,9\n2,7\n3,4\n4,6\n";
 
 fn check(formula: &str, log: &str, flags: &[&str]) -> (i32, serde_json::Value) {
-    Folder::new().with("log.csv", log).json(&[&["check", "-f", formula, "-t", "log.csv"], flags].concat())
+    Folder::new()
+        .with("log.csv", log)
+        .json(&[&["check", "-f", formula, "-t", "log.csv"], flags].concat())
 }
 
 #[test]
 fn a_formula_gives_its_robustness_and_violations() {
     let (status, report) = check("G (speed > 5)", SPEED, &["--signal"]);
-    assert_eq!((status, &report["verdict"], &report["semantics"]), (1, &json!("violated"), &json!("discrete")));
-    assert_eq!((&report["robustness"], &report["robustness_signal"]), (&json!(-1.0), &json!([-1.0, -1.0, -1.0, -1.0, 1.0])));
+    assert_eq!(
+        (status, &report["verdict"], &report["semantics"]),
+        (1, &json!("violated"), &json!("discrete"))
+    );
+    assert_eq!(
+        (&report["robustness"], &report["robustness_signal"]),
+        (&json!(-1.0), &json!([-1.0, -1.0, -1.0, -1.0, 1.0]))
+    );
     assert_eq!(report["monitors"][0]["findings"][0]["time"], 3.0);
     assert_eq!(check("speed > 5", SPEED, &["--semantics", "dense"]).1["violations"][0]["end"], 3.5);
     assert_eq!(check("G (v < 13)", SPEED, &["--map", "v=speed"]).0, 0);
@@ -40,13 +48,21 @@ fn what_could_not_be_checked_is_never_satisfied() {
 #[test]
 fn a_violation_on_a_pipe_is_printed_before_the_pipe_ends() {
     let mut command = Command::new(COMMAND);
-    command.args(["check", "-f", "G (speed > 5)", "-t", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+    command
+        .args(["check", "-f", "G (speed > 5)", "-t", "-"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped());
     let mut child = command.spawn().unwrap();
-    let (mut input, mut output) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    let (mut input, mut output) =
+        (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
     input.write_all(SPEED.as_bytes()).unwrap();
     assert!(output.next().unwrap().unwrap().starts_with("WARNING [formula] at 3.000s"));
     Folder::new().shell(&format!("kill -TERM {}", child.id())).expect(0, &[]);
-    assert!(output.map(Result::unwrap).any(|line| line.starts_with("VIOLATED") && line.ends_with("interrupted")));
+    assert!(
+        output
+            .map(Result::unwrap)
+            .any(|line| line.starts_with("VIOLATED") && line.ends_with("interrupted"))
+    );
     assert_eq!(child.wait().unwrap().code(), Some(1));
 }
 
@@ -63,15 +79,19 @@ fn temporal_logic_agrees_with_the_rust_monitors_on_every_defect() {
     let busy = scenario(r#"(traffic: UpPeak(people: 150, over: "10min"), overrun: "40min")"#);
     let nudging = Scenario::load(shipped("elevator/slow-crossers.ron")).unwrap();
     let (mut nudges, mut overloads) = (0, 0);
-    for (scenario, defect) in [busy, nudging].iter().flat_map(|s| elevator_defects().into_iter().map(move |d| (s, d))) {
+    for (scenario, defect) in
+        [busy, nudging].iter().flat_map(|s| elevator_defects().into_iter().map(move |d| (s, d)))
+    {
         let mut scenario = scenario.clone().defect(&defect).unwrap();
         scenario.options().monitors.keep_all_findings = true;
         let report = scenario.clone().spec(spec.clone()).run().unwrap();
         assert_eq!(report.run, scenario.run().unwrap().run);
-        let [rust, logic] = [&["R-T10"][..], &["nudge_front", "nudge_back"]].map(|names| warning_times(&report, names));
+        let [rust, logic] = [&["R-T10"][..], &["nudge_front", "nudge_back"]]
+            .map(|names| warning_times(&report, names));
         assert_eq!(rust, logic, "{defect}");
         nudges += rust.len();
-        let [rust, logic] = ["overweight", "overload_ends"].map(|name| warning_times(&report, &[name]));
+        let [rust, logic] =
+            ["overweight", "overload_ends"].map(|name| warning_times(&report, &[name]));
         assert_eq!(rust, logic, "{defect}");
         overloads += rust.len();
     }
@@ -83,10 +103,19 @@ fn a_specification_is_skipped_stopped_on_and_shrunk_like_any_monitor() {
     let folder = Folder::new()
         .with("s/fast.stl", "require gentle: G(v <= 4)\nrequire lit: G(car_weight.weight < 9000)")
         .with("s/a.ron", r#"(traffic: UpPeak(people: 30, over: "1min"), monitors: {"fast.stl": (map: ["v=drive_speed.speed"])})"#);
-    folder.shell("simwatch run s/a.ron").expect(1, &["WARNING [gentle]", "WARNING [lit]", "held time"]);
+    folder
+        .shell("simwatch run s/a.ron")
+        .expect(1, &["WARNING [gentle]", "WARNING [lit]", "held time"]);
     folder.shell("simwatch run s/a.ron --skip-monitor gentle --skip-monitor lit").expect(0, &[]);
-    let (_, stopped) = folder.json(&["run", "s/a.ron", "--skip-monitor", "lit", "--stop-on-warning"]);
-    assert_eq!((&stopped["warnings"], &stopped["simulated_seconds"]), (&json!(1), &stopped["monitors"][11]["findings"][0]["time"]));
+    let (_, stopped) =
+        folder.json(&["run", "s/a.ron", "--skip-monitor", "lit", "--stop-on-warning"]);
+    assert_eq!(
+        (&stopped["warnings"], &stopped["simulated_seconds"]),
+        (&json!(1), &stopped["monitors"][11]["findings"][0]["time"])
+    );
     folder.shell("simwatch shrink s/a.ron --failure gentle").expect(1, &["to 1 passenger"]);
-    folder.with("b.stl", "require r: G(drive.sped == Fast)").shell("simwatch run s/a.ron --monitor b.stl").expect(2, &["b.stl:1:", "`drive.speed`"]);
+    folder
+        .with("b.stl", "require r: G(drive.sped == Fast)")
+        .shell("simwatch run s/a.ron --monitor b.stl")
+        .expect(2, &["b.stl:1:", "`drive.speed`"]);
 }

@@ -23,11 +23,15 @@ pub(crate) fn report(report: &Report) -> Value {
     if let ([only], None) = (&report.monitors[..], report.run) {
         add_robustness(&mut object, only, true);
     }
-    object["monitors"] = report.monitors.iter().map(|entry| {
- let mut described = monitor(entry);
- add_robustness(&mut described, entry, object.get("robustness_signal").is_none());
- described
-}).collect();
+    object["monitors"] = report
+        .monitors
+        .iter()
+        .map(|entry| {
+            let mut described = monitor(entry);
+            add_robustness(&mut described, entry, object.get("robustness_signal").is_none());
+            described
+        })
+        .collect();
     object["failures"] = report.failures.iter().map(failure).collect();
     object["notes"] = json!(report.notes);
     object["cut_short"] = json!(report.cut_short);

@@ -17,8 +17,8 @@ pub use json::json_number;
 use simwatch_monitors::{Report, Verdict};
 pub use statistics::Mean;
 pub use suite::{FailedRun, RequirementTotals, ScenarioTotals, SuiteReport};
-pub use text::warning_line;
 pub use table::{counted, table};
+pub use text::warning_line;
 
 /// The forms that a report comes in.
 pub trait Render {

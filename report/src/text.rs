@@ -29,7 +29,12 @@ fn heading(report: &Report) -> String {
             run.seed, run.simulated, run.fingerprint
         )
     });
-    let notes: String = report.notes.iter().chain(&time_models(report)).map(|note| format!("{}\n", printable(note))).collect();
+    let notes: String = report
+        .notes
+        .iter()
+        .chain(&time_models(report))
+        .map(|note| format!("{}\n", printable(note)))
+        .collect();
     format!("{}{}\n{notes}", printable(&report.subject), facts.unwrap_or_default())
 }
 
@@ -85,9 +90,12 @@ pub(crate) fn details(monitor: &MonitorReport, all_findings: bool) -> String {
     if monitor.summary.to_string().len() > SUMMARY_WIDTH {
         text += &format!("{name}:\n{}", columns(&monitor.summary));
     }
-    if let Some(signal) = monitor.robustness.as_ref().and_then(|robustness| robustness.signal.as_ref()) {
+    if let Some(signal) =
+        monitor.robustness.as_ref().and_then(|robustness| robustness.signal.as_ref())
+    {
         let rows = signal.iter().map(|(time, value)| [time.to_string(), value.to_string()]);
-        text += &table([["time".to_owned(), format!("robustness of {name}")]].into_iter().chain(rows));
+        text +=
+            &table([["time".to_owned(), format!("robustness of {name}")]].into_iter().chain(rows));
     }
     let remarks = [
         ("FAILED: it", &monitor.failure),
@@ -159,7 +167,10 @@ fn conclusion(report: &Report) -> String {
 fn trace_flags(report: &Report) -> Option<String> {
     report.run?;
     // A formula explains itself, and has no handlers to trace.
-    let firsts = report.monitors.iter().filter(|monitor| monitor.robustness.is_none())
+    let firsts = report
+        .monitors
+        .iter()
+        .filter(|monitor| monitor.robustness.is_none())
         .filter_map(|monitor| Some((monitor.findings.first()?.time, &monitor.name)));
     let (time, name) = firsts.min()?;
     let from = (time - Time::secs(5)).max(Time::ZERO);
@@ -171,15 +182,28 @@ fn trace_flags(report: &Report) -> Option<String> {
 
 /// A warning as it is printed the moment that it is known.
 pub fn warning_line(requirement: &str, finding: &Finding) -> String {
-    format!("WARNING [{}] {}\n", printable(requirement), with_history(&Finding::new(finding.time, &finding.message)))
+    format!(
+        "WARNING [{}] {}\n",
+        printable(requirement),
+        with_history(&Finding::new(finding.time, &finding.message))
+    )
 }
 
 /// How the formulas' times and bounds were read.
 fn time_models(report: &Report) -> Vec<String> {
-    let mut lines: Vec<String> = report.monitors.iter().filter_map(|monitor| monitor.robustness.as_ref()).map(|robustness| {
-        let unit = if robustness.in_seconds { "seconds" } else { "the units of the time column" };
-        format!("note: {} time; times, and bounds with no unit, are in {unit}", robustness.semantics)
-    }).collect();
+    let mut lines: Vec<String> = report
+        .monitors
+        .iter()
+        .filter_map(|monitor| monitor.robustness.as_ref())
+        .map(|robustness| {
+            let unit =
+                if robustness.in_seconds { "seconds" } else { "the units of the time column" };
+            format!(
+                "note: {} time; times, and bounds with no unit, are in {unit}",
+                robustness.semantics
+            )
+        })
+        .collect();
     lines.dedup();
     lines
 }

@@ -35,9 +35,9 @@ impl FromStr for Binding {
 }
 
 impl std::fmt::Display for Binding {
- fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
- write!(f, "{}={}", self.name, self.value)
-}
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}={}", self.name, self.value)
+    }
 }
 
 impl Binding {

@@ -24,14 +24,16 @@ pub struct Replay {
 impl Replay {
     /// Opens a file that `run --record` wrote.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Diagnostic> {
-        Self::open_with(&Arc::default(), path.as_ref())?.ok_or_else(|| not_a_recording(path.as_ref()))
+        Self::open_with(&Arc::default(), path.as_ref())?
+            .ok_or_else(|| not_a_recording(path.as_ref()))
     }
 
     /// [`open`](Self::open), with the monitors that you have registered. Gives `None` if the file is
     /// some other kind of log.
     pub fn open_with(registry: &Arc<Registry>, path: &Path) -> Result<Option<Self>, Diagnostic> {
         let Some(recording) = Recording::open(path)? else { return Ok(None) };
-        let (mut watchers, mut recorded) = (Watchers::new(registry, &recording.header().model, false), Vec::new());
+        let (mut watchers, mut recorded) =
+            (Watchers::new(registry, &recording.header().model, false), Vec::new());
         let source = Source::new(path.display().to_string(), &recording.header().monitors);
         for (name, parameters) in Ron::new(&source).entries()? {
             let name: String = name.parse()?;
@@ -42,7 +44,12 @@ impl Replay {
                 recorded.push(name);
             }
         }
-        Ok(Some(Self { path: path.to_owned(), watchers, recorded, options: HostOptions::default() }))
+        Ok(Some(Self {
+            path: path.to_owned(),
+            watchers,
+            recorded,
+            options: HostOptions::default(),
+        }))
     }
 
     /// Adds a monitor of your own.
@@ -80,7 +87,8 @@ impl Replay {
         let recording = Recording::open(&self.path)?.ok_or_else(|| not_a_recording(&self.path))?;
         let monitors = self.watchers.make();
         if monitors.is_empty() && self.watchers.specs.is_empty() {
-            return Err(Diagnostic::new("there is nothing to check").hint("name a monitor or a specification"));
+            return Err(Diagnostic::new("there is nothing to check")
+                .hint("name a monitor or a specification"));
         }
         let mut host = Host::new(recording.catalog().clone(), monitors, &self.options)?;
         recording.preset(&mut host);
@@ -90,5 +98,7 @@ impl Replay {
 }
 
 fn not_a_recording(path: &Path) -> Diagnostic {
-    Diagnostic::new("this is not a recording of a run").in_file(path.display()).hint("`run --record FILE.mcap` makes one")
+    Diagnostic::new("this is not a recording of a run")
+        .in_file(path.display())
+        .hint("`run --record FILE.mcap` makes one")
 }

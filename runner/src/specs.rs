@@ -50,7 +50,13 @@ impl Spec {
     /// Any signal monitor. Each run gets a clone of it.
     pub fn new(monitor: impl SignalMonitor + Clone + Sync + 'static) -> Self {
         let make = Arc::new(move || Box::new(monitor.clone()) as _);
-        Self { file: None, make, semantics: None, bindings: Vec::new(), keep_robustness_signal: false }
+        Self {
+            file: None,
+            make,
+            semantics: None,
+            bindings: Vec::new(),
+            keep_robustness_signal: false,
+        }
     }
 
     /// One STL formula, as a requirement named `formula`.
@@ -61,16 +67,20 @@ impl Spec {
     /// Reads a file in the language that its extension names.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Diagnostic> {
         let path = path.as_ref();
-        let (_, read) = LANGUAGES.iter().find(|language| has_extension(path, language.0)).ok_or_else(|| {
-            let extensions = LANGUAGES.iter().map(|language| format!(".{}", language.0));
-            Diagnostic::new("this file's name does not end as a specification's does").in_file(path.display()).hint(suggest("", extensions))
-        })?;
+        let (_, read) =
+            LANGUAGES.iter().find(|language| has_extension(path, language.0)).ok_or_else(|| {
+                let extensions = LANGUAGES.iter().map(|language| format!(".{}", language.0));
+                Diagnostic::new("this file's name does not end as a specification's does")
+                    .in_file(path.display())
+                    .hint(suggest("", extensions))
+            })?;
         Ok(Self { file: Some(path.to_owned()), ..read(path)? })
     }
 
     /// Whether a monitor's name is meant as a file's.
     pub fn is_file_name(name: &str) -> bool {
-        name.contains(['/', '\\']) || LANGUAGES.iter().any(|language| has_extension(name.as_ref(), language.0))
+        name.contains(['/', '\\'])
+            || LANGUAGES.iter().any(|language| has_extension(name.as_ref(), language.0))
     }
 
     /// Checks a whole log.
@@ -82,14 +92,20 @@ impl Spec {
     /// Checks a log as its rows come, in memory that does not grow with it.
     pub fn follow(&self, mut log: Log, follow: Follow<'_>) -> Result<Report, Diagnostic> {
         let Follow { keep_all_findings, on_finding, progress } = follow;
-        let options = SignalOptions { time_base: log.time_base(), keep_all_findings, ..self.options(Semantics::Discrete) };
+        let options = SignalOptions {
+            time_base: log.time_base(),
+            keep_all_findings,
+            ..self.options(Semantics::Discrete)
+        };
         let mut monitor = self.monitor();
         let inputs = monitor.start(&options, &mut |name| Ok(log.signal(name)?.signal_type))?;
         let mut notes = log.notes();
         let parcels = read_ahead(log.select(inputs)?);
 
         let mut report = Report { all_findings: keep_all_findings, ..Report::default() };
-        let mut tell = |monitor: &mut dyn SignalMonitor| monitor.take_findings().iter().for_each(|(name, finding)| on_finding(name, finding));
+        let mut tell = |monitor: &mut dyn SignalMonitor| {
+            monitor.take_findings().iter().for_each(|(name, finding)| on_finding(name, finding))
+        };
         let (mut rows, mut has_lost_data) = (0, false);
         loop {
             match parcels.recv_timeout(PATIENCE) {
@@ -100,12 +116,15 @@ impl Spec {
                     tell(&mut *monitor);
                 }
                 Ok(Parcel::End(all_notes)) => {
-                    has_lost_data = all_notes.iter().any(|note| note.severity == Severity::DataLoss);
+                    has_lost_data =
+                        all_notes.iter().any(|note| note.severity == Severity::DataLoss);
                     notes = all_notes;
                     break;
                 }
                 Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => return Err(Diagnostic::new("the log's reader failed")),
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Err(Diagnostic::new("the log's reader failed"));
+                }
             }
             if progress(rows).is_break() {
                 report.cut_short = Some("interrupted".to_owned());
@@ -115,25 +134,40 @@ impl Spec {
         report.monitors = monitor.finish();
         tell(&mut *monitor);
         for monitor in report.monitors.iter_mut().filter(|_| has_lost_data) {
-            monitor.inconclusive.get_or_insert_with(|| "part of the log could not be read; the notes say which".to_owned());
+            monitor.inconclusive.get_or_insert_with(|| {
+                "part of the log could not be read; the notes say which".to_owned()
+            });
         }
         report.subject = notes.first().map(|note| note.file.clone()).unwrap_or_default();
-        report.notes = notes.iter().flat_map(|note| note.to_string().lines().map(String::from).collect::<Vec<_>>()).collect();
+        report.notes = notes
+            .iter()
+            .flat_map(|note| note.to_string().lines().map(String::from).collect::<Vec<_>>())
+            .collect();
         Ok(report)
     }
 
     /// With the settings that a scenario gives it.
     pub(crate) fn configured(self, parameters: Ron<'_>) -> Result<Self, Diagnostic> {
         let Settings { semantics, map } = parameters.parse()?;
-        let semantics = semantics.map(|name| name.parse()).transpose().map_err(|error| parameters.blame(error))?;
-let bindings = map.iter().map(|text| text.parse().map_err(|error| parameters.blame(error)));
-Ok(Self { semantics, bindings: bindings.collect::<Result<_, _>>()?, ..self })
+        let semantics = semantics
+            .map(|name| name.parse())
+            .transpose()
+            .map_err(|error| parameters.blame(error))?;
+        let bindings = map.iter().map(|text| text.parse().map_err(|error| parameters.blame(error)));
+        Ok(Self { semantics, bindings: bindings.collect::<Result<_, _>>()?, ..self })
     }
 
     /// As an entry of a scenario's `monitors`, if it came from a file.
     pub(crate) fn to_ron(&self) -> Option<String> {
-        let settings = Settings { semantics: self.semantics.map(|model| model.to_string()), map: self.bindings.iter().map(Binding::to_string).collect() };
-        Some(format!("{}: {}", to_ron(&std::path::absolute(self.file.as_ref()?).ok()?.to_str()?), to_ron(&settings)))
+        let settings = Settings {
+            semantics: self.semantics.map(|model| model.to_string()),
+            map: self.bindings.iter().map(Binding::to_string).collect(),
+        };
+        Some(format!(
+            "{}: {}",
+            to_ron(&std::path::absolute(self.file.as_ref()?).ok()?.to_str()?),
+            to_ron(&settings)
+        ))
     }
 
     /// The flags that attach it, if it came from a file.
@@ -150,13 +184,14 @@ Ok(Self { semantics, bindings: bindings.collect::<Result<_, _>>()?, ..self })
     }
 
     fn options(&self, default: Semantics) -> SignalOptions {
-        let (semantics, keep_robustness_signal) = (self.semantics.unwrap_or(default), self.keep_robustness_signal);
+        let (semantics, keep_robustness_signal) =
+            (self.semantics.unwrap_or(default), self.keep_robustness_signal);
         SignalOptions { semantics, keep_robustness_signal, ..SignalOptions::default() }
     }
 
     fn monitor(&self) -> Box<dyn SignalMonitor> {
- Box::new(Bound::new((self.make)(), self.bindings.clone()))
-}
+        Box::new(Bound::new((self.make)(), self.bindings.clone()))
+    }
 }
 
 /// What a scenario may say of a specification.

@@ -43,7 +43,13 @@ impl Watchers {
             is_standard: Some(entry.item.is_standard),
         });
         let (specs, skipped) = Default::default();
-        Self { registry: registry.clone(), model: model.to_owned(), monitors: monitors.collect(), specs, skipped }
+        Self {
+            registry: registry.clone(),
+            model: model.to_owned(),
+            monitors: monitors.collect(),
+            specs,
+            skipped,
+        }
     }
 
     pub(crate) fn add<M: Monitor>(&mut self, make: impl Fn() -> M + Send + Sync + 'static) {
@@ -54,8 +60,10 @@ impl Watchers {
     pub(crate) fn choose(&mut self, name: &str) -> Result<&mut Chosen, Diagnostic> {
         match self.monitors.iter().rposition(|monitor| monitor.name.eq_ignore_ascii_case(name)) {
             Some(index) => Ok(&mut self.monitors[index]),
-            None => Err(Diagnostic::new(format!("the {} model has no monitor `{name}`", self.model))
-                .hint(suggest(name, self.monitors.iter().map(|monitor| &monitor.name)))),
+            None => {
+                Err(Diagnostic::new(format!("the {} model has no monitor `{name}`", self.model))
+                    .hint(suggest(name, self.monitors.iter().map(|monitor| &monitor.name))))
+            }
         }
     }
 
@@ -65,7 +73,11 @@ impl Watchers {
     }
 
     pub(crate) fn make(&self) -> Vec<AnyMonitor> {
-        self.monitors.iter().filter(|monitor| monitor.is_on).map(|monitor| (monitor.make)()).collect()
+        self.monitors
+            .iter()
+            .filter(|monitor| monitor.is_on)
+            .map(|monitor| (monitor.make)())
+            .collect()
     }
 
     pub(crate) fn attach_specs(&self, host: &mut Host) -> Result<(), Diagnostic> {
@@ -73,16 +85,30 @@ impl Watchers {
     }
 
     /// Reads a list of names, or a map from name to parameters. `locate` finds a file that is named.
-    pub(crate) fn read(&mut self, monitors: Ron<'_>, locate: &dyn Fn(&str) -> PathBuf) -> Result<(), Diagnostic> {
+    pub(crate) fn read(
+        &mut self,
+        monitors: Ron<'_>,
+        locate: &dyn Fn(&str) -> PathBuf,
+    ) -> Result<(), Diagnostic> {
         let chosen: Vec<(Ron<'_>, Option<Ron<'_>>)> = match monitors.text().starts_with('[') {
             true => monitors.elements()?.into_iter().map(|name| (name, None)).collect(),
-            false => monitors.entries()?.into_iter().map(|(name, parameters)| (name, Some(parameters))).collect(),
+            false => monitors
+                .entries()?
+                .into_iter()
+                .map(|(name, parameters)| (name, Some(parameters)))
+                .collect(),
         };
         for (place, parameters) in chosen {
-            let (name, parameters): (String, _) = (place.parse()?, parameters.filter(|given| given.parse::<()>().is_err()));
+            let (name, parameters): (String, _) =
+                (place.parse()?, parameters.filter(|given| given.parse::<()>().is_err()));
             if Spec::is_file_name(&name) {
-                let spec = Spec::read(locate(&name)).map_err(|error| if error.file().is_none() { place.blame(error) } else { error })?;
-                self.specs.push(parameters.map_or(Ok(spec.clone()), |parameters| spec.configured(parameters))?);
+                let spec = Spec::read(locate(&name)).map_err(|error| {
+                    if error.file().is_none() { place.blame(error) } else { error }
+                })?;
+                self.specs.push(
+                    parameters
+                        .map_or(Ok(spec.clone()), |parameters| spec.configured(parameters))?,
+                );
             } else {
                 self.choose(&name).map_err(|error| place.blame(error))?.is_on = true;
                 parameters.map_or(Ok(()), |parameters| self.configure(&name, parameters))?;
@@ -93,9 +119,11 @@ impl Watchers {
 
     pub(crate) fn configure(&mut self, name: &str, parameters: Ron<'_>) -> Result<(), Diagnostic> {
         let configure = find(&self.registry.monitors, &self.model, "monitor", name)?.item.configure;
-        let configure = configure.ok_or_else(|| parameters.error(&format!("{name} has no parameters\nwrite `()`")))?;
+        let configure = configure
+            .ok_or_else(|| parameters.error(&format!("{name} has no parameters\nwrite `()`")))?;
         let monitor = self.choose(name)?;
-        (monitor.make, monitor.parameters) = (configure(parameters)?, Some(parameters.text().to_owned()));
+        (monitor.make, monitor.parameters) =
+            (configure(parameters)?, Some(parameters.text().to_owned()));
         Ok(())
     }
 }

@@ -1,9 +1,4 @@
-use std::{
-    io::Write,
-    ops::ControlFlow,
-    path::PathBuf,
-    sync::Arc,
-};
+use std::{io::Write, ops::ControlFlow, path::PathBuf, sync::Arc};
 
 use clap::Args;
 use simwatch_diagnostics::Diagnostic;
@@ -23,7 +18,13 @@ use super::{
 #[derive(Args)]
 pub(super) struct Check {
     /// One STL formula
-    #[arg(short, long, value_name = "FORMULA", conflicts_with = "spec", allow_hyphen_values = true)]
+    #[arg(
+        short,
+        long,
+        value_name = "FORMULA",
+        conflicts_with = "spec",
+        allow_hyphen_values = true
+    )]
     formula: Option<String>,
 
     /// A specification file
@@ -58,11 +59,16 @@ pub(super) struct Check {
 
 impl Check {
     pub(super) fn execute(self, registry: &Arc<Registry>) -> Result<Verdict, Diagnostic> {
-        let (files, names): (Vec<_>, Vec<_>) = self.monitors.iter().partition(|name| Spec::is_file_name(name));
-        let files: Vec<PathBuf> = self.spec.iter().cloned().chain(files.into_iter().map(PathBuf::from)).collect();
+        let (files, names): (Vec<_>, Vec<_>) =
+            self.monitors.iter().partition(|name| Spec::is_file_name(name));
+        let files: Vec<PathBuf> =
+            self.spec.iter().cloned().chain(files.into_iter().map(PathBuf::from)).collect();
         self.judging.protect(self.logs.iter().chain(&files))?;
-        let specs = self.formula.iter().map(|text| Spec::formula(text)).chain(files.iter().map(Spec::read));
-        let mut specs = specs.map(|spec| Ok(self.binding.apply(spec?))).collect::<Result<Vec<_>, Diagnostic>>()?;
+        let specs =
+            self.formula.iter().map(|text| Spec::formula(text)).chain(files.iter().map(Spec::read));
+        let mut specs = specs
+            .map(|spec| Ok(self.binding.apply(spec?)))
+            .collect::<Result<Vec<_>, Diagnostic>>()?;
         specs.iter_mut().for_each(|spec| spec.keep_robustness_signal = self.signal);
         let acceptance = self.judging.acceptance()?;
 
@@ -74,12 +80,16 @@ impl Check {
             (Some(replay), ..) => self.replay(replay, specs, &names)?,
             (None, [spec], None) => self.follow(spec)?,
             (None, _, Some(name)) => {
-                return Err(Diagnostic::new(format!("the monitor `{name}` needs payloads, and this log is not one recording"))
-                    .hint("`run --record FILE.mcap` makes one; for any other log use -f or --spec"));
+                return Err(Diagnostic::new(format!(
+                    "the monitor `{name}` needs payloads, and this log is not one recording"
+                ))
+                .hint("`run --record FILE.mcap` makes one; for any other log use -f or --spec"));
             }
             (None, ..) => {
-                return Err(Diagnostic::new("a log is checked against one formula or one specification")
-                    .hint("give -f 'G (speed < 5)' or --spec FILE"));
+                return Err(Diagnostic::new(
+                    "a log is checked against one formula or one specification",
+                )
+                .hint("give -f 'G (speed < 5)' or --spec FILE"));
             }
         };
         self.judging.judge(&mut report, acceptance);
@@ -91,7 +101,12 @@ impl Check {
         self.logs.iter().any(|path| path.as_os_str() == "-" || !path.is_file())
     }
 
-    fn replay(&self, mut replay: Replay, specs: Vec<Spec>, names: &[&String]) -> Result<Report, Diagnostic> {
+    fn replay(
+        &self,
+        mut replay: Replay,
+        specs: Vec<Spec>,
+        names: &[&String],
+    ) -> Result<Report, Diagnostic> {
         if specs.is_empty() && names.is_empty() {
             replay = replay.recorded_monitors()?;
         }
@@ -103,28 +118,35 @@ impl Check {
     }
 
     fn follow(&self, spec: &Spec) -> Result<Report, Diagnostic> {
-        let (log, is_live, mut bar) = (self.reading.open(&self.logs)?, self.is_live(), Progress::new("rows"));
+        let (log, is_live, mut bar) =
+            (self.reading.open(&self.logs)?, self.is_live(), Progress::new("rows"));
         catch_interrupts();
         // JSON must stay one object, so there the running warnings go to standard error.
-        let on_finding = &mut |name: &str, finding: &Finding| match (is_live, self.judging.output.is_json()) {
-            (false, _) => {}
-            (true, false) => _ = print(&warning_line(name, finding)),
-            (true, true) => _ = std::io::stderr().write_all(warning_line(name, finding).as_bytes()),
-        };
+        let on_finding =
+            &mut |name: &str, finding: &Finding| match (is_live, self.judging.output.is_json()) {
+                (false, _) => {}
+                (true, false) => _ = print(&warning_line(name, finding)),
+                (true, true) => {
+                    _ = std::io::stderr().write_all(warning_line(name, finding).as_bytes())
+                }
+            };
         let progress = &mut |rows| -> ControlFlow<()> {
             if !is_live {
                 bar.count(rows);
             }
             go_on()
         };
-        let report = spec.follow(log, Follow { keep_all_findings: self.all_findings, on_finding, progress })?;
-        let subject = self.logs.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(" + ");
+        let report = spec
+            .follow(log, Follow { keep_all_findings: self.all_findings, on_finding, progress })?;
+        let subject =
+            self.logs.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(" + ");
         Ok(Report { subject, ..report })
     }
 }
 
 /// The command that is running, for a shell.
 pub(super) fn command_line() -> Option<String> {
-    let words: Vec<String> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+    let words: Vec<String> =
+        std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
     shlex::try_join(words.iter().map(String::as_str)).ok()
 }

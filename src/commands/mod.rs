@@ -2,7 +2,6 @@
 
 mod check;
 mod judging;
-mod spec_options;
 mod list;
 mod log_options;
 mod new;
@@ -12,6 +11,7 @@ mod run;
 mod setup;
 mod shrink;
 mod signals;
+mod spec_options;
 mod test;
 
 use std::{io::Write, process::ExitCode, str::FromStr, sync::Arc};

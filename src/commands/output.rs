@@ -23,8 +23,8 @@ pub(super) struct Output {
 
 impl Output {
     pub(super) fn is_json(&self) -> bool {
- self.format == Format::Json
-}
+        self.format == Format::Json
+    }
 
     /// Prints whichever form was asked for.
     pub(super) fn print(

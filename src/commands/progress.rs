@@ -26,7 +26,11 @@ pub(super) fn catch_interrupts() -> &'static AtomicBool {
 
 /// Breaks once the process has been interrupted.
 pub(super) fn go_on() -> ControlFlow<()> {
-    if INTERRUPTED.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    if INTERRUPTED.load(Ordering::Relaxed) {
+        ControlFlow::Break(())
+    } else {
+        ControlFlow::Continue(())
+    }
 }
 
 #[derive(Args)]

@@ -8,8 +8,9 @@ use simwatch_runner::Registry;
 
 use super::{
     judging::Judging,
+    output::protect,
     parse_time,
-    output::protect, progress::{Progress, catch_interrupts, go_on},
+    progress::{Progress, catch_interrupts, go_on},
     setup::Setup,
 };
 

@@ -55,10 +55,11 @@ impl Setup {
         if self.no_monitors {
             scenario = scenario.without_monitors();
         }
-        scenario = self.monitors.iter().try_fold(scenario, |s, name| match Spec::is_file_name(name) {
- true => Ok(s.spec(self.binding.apply(Spec::read(name)?))),
- false => s.monitor_named(name),
-})?;
+        scenario =
+            self.monitors.iter().try_fold(scenario, |s, name| match Spec::is_file_name(name) {
+                true => Ok(s.spec(self.binding.apply(Spec::read(name)?))),
+                false => s.monitor_named(name),
+            })?;
         scenario = self.skipped.iter().try_fold(scenario, |s, name| s.skip_monitor(name))?;
         scenario =
             self.controllers.iter().try_fold(scenario, |s, name| s.controller_named(name))?;

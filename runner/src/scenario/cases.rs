@@ -19,7 +19,8 @@ impl Scenario {
         let configuration = self.configuration.keeping(own, case.at_once, self.options.seed);
         let configuration = configuration.unwrap_or_else(|| self.configuration.clone());
         let faults = faults.iter().map(|item| self.faults[item - first_fault].clone()).collect();
-        Self { configuration, faults, arguments: None, recording: None, ..self.clone() }.seed(case.seed)
+        Self { configuration, faults, arguments: None, recording: None, ..self.clone() }
+            .seed(case.seed)
     }
 }
 
@@ -52,10 +53,12 @@ impl Subject for Scenario {
         let mut scenario = self.with_case(case);
         if let Focus::On(name) = focus {
             let watchers = &mut scenario.watchers;
-watchers.monitors.retain(|monitor| monitor.name == name);
-if !watchers.monitors.is_empty() { watchers.specs.clear(); }
-// Another requirement of a specification may warn first.
-scenario.options.stop_on_warning = watchers.specs.is_empty();
+            watchers.monitors.retain(|monitor| monitor.name == name);
+            if !watchers.monitors.is_empty() {
+                watchers.specs.clear();
+            }
+            // Another requirement of a specification may warn first.
+            scenario.options.stop_on_warning = watchers.specs.is_empty();
         }
         scenario.run_with_progress(|_, _| go_on())
     }

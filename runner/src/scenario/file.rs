@@ -73,7 +73,13 @@ impl Scenario {
     }
 
     fn read_expectations(&mut self, expectations: Ron<'_>) -> Result<(), Diagnostic> {
-        let metrics: Vec<String> = self.simulation()?.blank_report().metrics.iter().map(|metric| metric.0.to_owned()).collect();
+        let metrics: Vec<String> = self
+            .simulation()?
+            .blank_report()
+            .metrics
+            .iter()
+            .map(|metric| metric.0.to_owned())
+            .collect();
         for (place, bound) in expectations.entries()? {
             let metric: String = place.parse()?;
             if !metrics.contains(&metric) {
@@ -100,7 +106,8 @@ impl Scenario {
         fields.extend(self.configuration.to_fields().ok_or_else(unnamed)?);
 
         let Watchers { monitors, specs, skipped, .. } = &self.watchers;
-        let (mut chosen, mut skipped): (Vec<_>, Vec<_>) = (Vec::new(), skipped.iter().map(to_ron).collect());
+        let (mut chosen, mut skipped): (Vec<_>, Vec<_>) =
+            (Vec::new(), skipped.iter().map(to_ron).collect());
         for monitor in monitors {
             let is_standard = monitor.is_standard.ok_or_else(unnamed)?;
             if monitor.is_on && (monitor.has_parameters() || !is_standard) {
@@ -109,7 +116,9 @@ impl Scenario {
                 skipped.push(to_ron(&monitor.name));
             }
         }
-        chosen.extend(specs.iter().map(Spec::to_ron).collect::<Option<Vec<_>>>().ok_or_else(unnamed)?);
+        chosen.extend(
+            specs.iter().map(Spec::to_ron).collect::<Option<Vec<_>>>().ok_or_else(unnamed)?,
+        );
         let controllers = self.controllers.iter().map(|(name, _)| name.as_ref().map(to_ron));
         let expectations = self
             .expectations

@@ -19,7 +19,7 @@ use self::expectation::Expectation;
 use crate::{
     Configuration, Model, Registry, Ron, Spec,
     registry::find,
- watchers::{Chosen, Watchers},
+    watchers::{Chosen, Watchers},
 };
 
 /// Everything that decides a run: the model's setup, monitors, controllers, faults and seed.
@@ -104,8 +104,12 @@ impl Scenario {
             files: Vec::new(),
             registry: registry.clone(),
             model: model.clone(),
-            watchers: Watchers::new(registry, model.name(), configuration.takes_standard_monitors()),
- recording: None,
+            watchers: Watchers::new(
+                registry,
+                model.name(),
+                configuration.takes_standard_monitors(),
+            ),
+            recording: None,
             configuration,
             controllers: Vec::new(),
             defects: Vec::new(),
@@ -153,7 +157,8 @@ impl Scenario {
     /// Adds a specification, which reads the payloads' fields as signals.
     #[must_use]
     pub fn spec(mut self, spec: Spec) -> Self {
-        self.arguments = self.arguments.zip(spec.to_arguments()).map(|(old, new)| [old, new].concat());
+        self.arguments =
+            self.arguments.zip(spec.to_arguments()).map(|(old, new)| [old, new].concat());
         self.files.extend(spec.file.clone());
         self.watchers.specs.push(spec);
         self
@@ -175,12 +180,12 @@ impl Scenario {
     /// Switches off one monitor, or one requirement of a specification.
     pub fn skip_monitor(mut self, name: &str) -> Result<Self, Diagnostic> {
         match self.watchers.choose(name) {
- Ok(monitor) => monitor.is_on = false,
- Err(error) => {
-   self.simulation()?.blank_report().monitor(name).ok_or(error)?;
-   self.watchers.skipped.push(name.to_owned());
- }
-}
+            Ok(monitor) => monitor.is_on = false,
+            Err(error) => {
+                self.simulation()?.blank_report().monitor(name).ok_or(error)?;
+                self.watchers.skipped.push(name.to_owned());
+            }
+        }
         self.note_arguments(&["--skip-monitor", name]);
         Ok(self)
     }
@@ -252,7 +257,9 @@ impl Scenario {
         mut progress: impl FnMut(Time, Time) -> ControlFlow<()>,
     ) -> Result<Report, Diagnostic> {
         let mut simulation = self.simulation()?;
-        let recorder = self.recording.as_ref().map(|(path, every_send)| Recorder::attach(simulation.host(), path, &self.recording_header(*every_send)));
+        let recorder = self.recording.as_ref().map(|(path, every_send)| {
+            Recorder::attach(simulation.host(), path, &self.recording_header(*every_send))
+        });
         let recorder = recorder.transpose()?;
         let limit = simulation.time_limit();
         let mut report = simulation.run_with_progress(|now| progress(now, limit));
@@ -271,7 +278,7 @@ impl Scenario {
             wiring.swap(swap)?;
         }
         let mut simulation = Simulation::new(wiring, self.watchers.make(), &self.options)?;
- self.watchers.attach_specs(simulation.host())?;
+        self.watchers.attach_specs(simulation.host())?;
         self.faults.iter().try_for_each(|fault| simulation.inject(fault))?;
         Ok(simulation)
     }
@@ -287,12 +294,19 @@ impl Scenario {
     }
 
     fn recording_header(&self, every_send: bool) -> RecordingHeader {
-        let watching = self.watchers.monitors.iter().filter(|monitor| monitor.is_on && monitor.is_standard.is_some());
+        let watching = self
+            .watchers
+            .monitors
+            .iter()
+            .filter(|monitor| monitor.is_on && monitor.is_standard.is_some());
         RecordingHeader {
             model: self.model.name().to_owned(),
             scenario: self.name.clone(),
             scenario_ron: self.without_own_watchers().to_ron().unwrap_or_default(),
-            monitors: format!("{{{}}}", watching.map(Chosen::to_ron).collect::<Vec<_>>().join(", ")),
+            monitors: format!(
+                "{{{}}}",
+                watching.map(Chosen::to_ron).collect::<Vec<_>>().join(", ")
+            ),
             seed: self.options.seed,
             every_send,
         }

@@ -79,10 +79,7 @@ pub(crate) struct Bus {
 }
 
 impl Bus {
-    pub(crate) fn new(
-        network: &Network,
-        bit_rate: u32,
-    ) -> Result<Self, Diagnostic> {
+    pub(crate) fn new(network: &Network, bit_rate: u32) -> Result<Self, Diagnostic> {
         let mut mailboxes = Vec::new();
         for (channel, line) in network.catalog.channels().zip(&network.lines) {
             if let Medium::Bus { period, id, bytes, codec } = line.medium {

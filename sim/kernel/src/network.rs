@@ -92,7 +92,9 @@ impl Network {
     /// The value of each channel that starts with one.
     pub(crate) fn first_values(&self) -> impl Iterator<Item = (Channel, Words)> {
         let lines = self.catalog.channels().zip(&self.lines);
-        lines.filter(|(_, line)| !matches!(line.medium, Medium::Events)).map(|(channel, line)| (channel, line.value))
+        lines
+            .filter(|(_, line)| !matches!(line.medium, Medium::Events))
+            .map(|(channel, line)| (channel, line.value))
     }
 
     #[inline]

@@ -45,7 +45,8 @@ impl Repeats {
         for group in &mut self.groups {
             if group.next == now {
                 group.next += group.period;
-                let unchanged = group.wires.iter().filter(|wire| network.lines[wire.index()].changed_at != now);
+                let unchanged =
+                    group.wires.iter().filter(|wire| network.lines[wire.index()].changed_at != now);
                 unchanged.for_each(|wire| host.repeat(*wire));
             }
             self.next = self.next.min(group.next);

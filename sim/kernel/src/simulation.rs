@@ -410,4 +410,3 @@ impl Simulation {
         }
     }
 }
-

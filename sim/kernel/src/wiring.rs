@@ -179,28 +179,28 @@ impl Wiring {
         self.monitors.push(monitor);
     }
 
-pub(crate) fn check(&self) -> Result<(), Diagnostic> {
-let Self { parts, bit_rate, .. } = self;
-    if parts.len() > MAX_PARTS {
-        return Err(Diagnostic::new(format!("a model has at most {MAX_PARTS} parts")));
-    }
-    if !(1..=100_000_000).contains(bit_rate) {
-        return Err(Diagnostic::new(format!("a bus cannot run at {bit_rate} bit/s"))
-            .hint("rates go from 1 bit/s to 100 Mbit/s"));
-    }
-    for part in parts {
-        let sends = part.outputs.iter().filter_map(|output| match output.medium {
-            Medium::Wire { repeat } => repeat,
-            Medium::Bus { period, .. } => Some(period),
-            Medium::Events => None,
-        });
-        if sends.chain(part.period).any(|period| period <= Time::ZERO) {
-            return Err(Diagnostic::new(format!("`{}` has a period of zero", part.name))
-                .hint("time could never pass; give it a period such as 10 ms"));
+    pub(crate) fn check(&self) -> Result<(), Diagnostic> {
+        let Self { parts, bit_rate, .. } = self;
+        if parts.len() > MAX_PARTS {
+            return Err(Diagnostic::new(format!("a model has at most {MAX_PARTS} parts")));
         }
+        if !(1..=100_000_000).contains(bit_rate) {
+            return Err(Diagnostic::new(format!("a bus cannot run at {bit_rate} bit/s"))
+                .hint("rates go from 1 bit/s to 100 Mbit/s"));
+        }
+        for part in parts {
+            let sends = part.outputs.iter().filter_map(|output| match output.medium {
+                Medium::Wire { repeat } => repeat,
+                Medium::Bus { period, .. } => Some(period),
+                Medium::Events => None,
+            });
+            if sends.chain(part.period).any(|period| period <= Time::ZERO) {
+                return Err(Diagnostic::new(format!("`{}` has a period of zero", part.name))
+                    .hint("time could never pass; give it a period such as 10 ms"));
+            }
+        }
+        Ok(())
     }
-    Ok(())
-}
 
     /// Each payload type that the parts send, once.
     pub fn schemas(&self) -> Vec<&'static Schema> {

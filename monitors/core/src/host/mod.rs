@@ -146,9 +146,9 @@ impl Host {
     #[inline]
     pub fn repeat(&mut self, channel: Channel) {
         let words = *self.shared.history.latest(channel);
-for (tap, _) in self.taps.iter_mut().filter(|tap| tap.1) {
- tap.take(self.shared.now, channel, &words);
-}
+        for (tap, _) in self.taps.iter_mut().filter(|tap| tap.1) {
+            tap.take(self.shared.now, channel, &words);
+        }
         let instance = self.shared.catalog.instance(channel);
         for index in 0..self.routes[channel.index()].on_repeat.len() {
             let (slot, handler) = self.routes[channel.index()].on_repeat[index];
@@ -163,7 +163,7 @@ for (tap, _) in self.taps.iter_mut().filter(|tap| tap.1) {
         if self.needs_settling || self.next_timer() <= self.shared.now {
             self.run_settled_handlers();
         }
- self.seats.iter_mut().for_each(|seat| seat.settle(&mut self.shared, self.is_prompt));
+        self.seats.iter_mut().for_each(|seat| seat.settle(&mut self.shared, self.is_prompt));
     }
 
     /// The last changes of the given payloads, to explain a failure of the source itself.

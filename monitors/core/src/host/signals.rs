@@ -49,7 +49,8 @@ impl Host {
         let signals = signals_of(&self.shared.catalog);
         let find = |name: &str| {
             signals.iter().find(|signal| signal.0 == name).ok_or_else(|| {
-                Diagnostic::new(format!("there is no signal `{name}`")).hint(suggest(name, signals.iter().map(|signal| &signal.0)))
+                Diagnostic::new(format!("there is no signal `{name}`"))
+                    .hint(suggest(name, signals.iter().map(|signal| &signal.0)))
             })
         };
         let options = SignalOptions { keep_all_findings: self.shared.keep_all, ..*options };
@@ -75,9 +76,11 @@ impl Host {
 }
 
 fn signals_of(catalog: &Catalog) -> Vec<(String, Channel, usize, FieldKind)> {
-    let fields = |channel| catalog.schema(channel).fields().iter().enumerate().map(move |(index, (field, kind))| {
-        (format!("{}.{field}", catalog.name(channel)), channel, index, *kind)
-    });
+    let fields = |channel| {
+        catalog.schema(channel).fields().iter().enumerate().map(move |(index, (field, kind))| {
+            (format!("{}.{field}", catalog.name(channel)), channel, index, *kind)
+        })
+    };
     catalog.channels().flat_map(fields).collect()
 }
 
@@ -92,7 +95,9 @@ fn column(kind: FieldKind, rows: &[u64]) -> Column<'static> {
         FieldKind::Bool => Values::Bool(rows.map(|bits| bits != 0).collect()),
         FieldKind::Int => Values::Int(rows.map(u64::cast_signed).collect()),
         FieldKind::Float => Values::Float(rows.map(f64::from_bits).collect()),
-        FieldKind::Time => Values::Float(rows.map(|bits| Time::nanos(bits.cast_signed()).as_secs_f64()).collect()),
+        FieldKind::Time => {
+            Values::Float(rows.map(|bits| Time::nanos(bits.cast_signed()).as_secs_f64()).collect())
+        }
         FieldKind::Enum(names) => Values::Text {
             codes: rows.map(|bits| bits as u32).collect(),
             labels: names.iter().map(|name| name.to_string()).collect(),
@@ -120,7 +125,10 @@ impl SignalSeat {
     }
 
     fn flush(&mut self, shared: &mut Shared) {
-        let columns = self.inputs.iter_mut().map(|input| column(input.kind, &std::mem::take(&mut input.rows)));
+        let columns = self
+            .inputs
+            .iter_mut()
+            .map(|input| column(input.kind, &std::mem::take(&mut input.rows)));
         let batch = Batch::new(std::mem::take(&mut self.times), columns.collect());
         let now = shared.now.as_nanos();
         let findings = self.guarded(|monitor| {
@@ -149,13 +157,17 @@ impl SignalSeat {
     }
 
     /// An error or a panic ends this specification, and nothing else.
-    fn guarded<T>(&mut self, call: impl FnOnce(&mut dyn SignalMonitor) -> Result<T, Diagnostic>) -> Option<T> {
+    fn guarded<T>(
+        &mut self,
+        call: impl FnOnce(&mut dyn SignalMonitor) -> Result<T, Diagnostic>,
+    ) -> Option<T> {
         if self.failure.is_none() {
-            self.failure = Some(match catch_unwind(AssertUnwindSafe(|| call(&mut *self.monitor))) {
-                Ok(Ok(result)) => return Some(result),
-                Ok(Err(error)) => format!("stopped: {}", error.message()),
-                Err(panic) => format!("panicked: {}", panic_text(&*panic)),
-            });
+            self.failure =
+                Some(match catch_unwind(AssertUnwindSafe(|| call(&mut *self.monitor))) {
+                    Ok(Ok(result)) => return Some(result),
+                    Ok(Err(error)) => format!("stopped: {}", error.message()),
+                    Err(panic) => format!("panicked: {}", panic_text(&*panic)),
+                });
         }
         None
     }

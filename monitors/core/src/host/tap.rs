@@ -27,7 +27,8 @@ impl Host {
     /// The name of a monitor that listens to unchanged sends, if there is one.
     pub fn every_send_monitor(&self) -> Option<&str> {
         let mut slots = self.slots.iter();
-        let slot = slots.find(|slot| slot.interests.subscriptions.iter().any(|wanted| wanted.every_send))?;
+        let slot = slots
+            .find(|slot| slot.interests.subscriptions.iter().any(|wanted| wanted.every_send))?;
         Some(&slot.ledger.report.name)
     }
 }
