@@ -8,9 +8,9 @@ mod commands;
 
 pub use commands::main;
 pub use simwatch_diagnostics::Diagnostic;
-pub use simwatch_kernel::{Controller, Fault, Io, RunOptions, State, Swap};
+pub use simwatch_kernel::{Controller, Fault, Io, RunOptions, State, Swap, Waveform};
 pub use simwatch_monitors::{
-    Change, Context, Event, Failure, Finding, Handlers, Harness, HostOptions, Monitor,
+    Change, Context, Coverage, Event, Failure, Finding, Handlers, Harness, HostOptions, Monitor,
     MonitorReport, Report, Requirement, RunFacts, Summary, SummaryValue, SystemTimer, TraceWindow,
     Verdict,
 };
@@ -36,7 +36,7 @@ pub mod logs {
 
 /// Looks through the variations of a scenario for ones worth keeping.
 pub mod search {
-    pub use simwatch_runner::{Case, Focus, Subject};
+    pub use simwatch_runner::{Axis, Case, Focus, Outcome, Shape, Space, Subject};
     pub use simwatch_search::*;
 }
 
@@ -51,11 +51,12 @@ pub mod elevator {
 /// What it takes to add a model of your own.
 pub mod model {
     pub use simwatch_kernel::{
-        Delivery, EndReason, Ending, Part, Random, Role, Simulation, Wiring,
+        Delivery, EndReason, Ending, Part, Quantity, Random, Role, Settings, Simulation,
+        WaveformReader, Wiring,
     };
     pub use simwatch_monitors::AnyMonitor;
     pub use simwatch_payloads::{CanFrame, CanMessage, Field, FieldKind, Key, Schema, Words};
-    pub use simwatch_runner::{Configuration, Fields, Model, Ron, to_ron};
+    pub use simwatch_runner::{Configuration, Fields, Function, Model, Ron, System, to_ron};
 }
 
 /// `use simwatch::prelude::*` brings in what monitors, controllers and tests need.

@@ -10,10 +10,10 @@ use simwatch_elevator::{
     read_script, wire,
 };
 use simwatch_elevator_monitors::requirements::*;
-use simwatch_kernel::{Fault, Wiring};
+use simwatch_kernel::{Fault, Settings};
 use simwatch_payloads::{Schema, Time};
 
-use crate::{Configuration, Fields, Model, Registry, scenario::has_extension, to_ron};
+use crate::{Configuration, Fields, Model, Registry, System, scenario::has_extension, to_ron};
 
 const NAME: &str = "elevator";
 
@@ -111,8 +111,8 @@ impl Model for Elevator {
 struct ScriptTest(Arc<Script>);
 
 impl Configuration for ScriptTest {
-    fn wiring(&self, _seed: u64) -> Wiring {
-        self.0.wiring()
+    fn system(&self, _seed: u64, _: &Settings) -> System {
+        self.0.wiring().into()
     }
 
     fn takes_standard_monitors(&self) -> bool {
@@ -211,8 +211,8 @@ impl Service {
 }
 
 impl Configuration for Service {
-    fn wiring(&self, seed: u64) -> Wiring {
-        wire(&self.setup, self.passengers(seed))
+    fn system(&self, seed: u64, _: &Settings) -> System {
+        wire(&self.setup, self.passengers(seed)).into()
     }
 
     fn items(&self) -> (&'static str, usize) {

@@ -3,15 +3,18 @@
 mod accept;
 mod bindings;
 mod elevator;
+mod inputs;
 mod jobs;
 mod model;
 mod registry;
 mod replay;
 mod ron_file;
 mod scenario;
+mod space;
 mod specs;
 mod subject;
 mod suite;
+mod system;
 mod watchers;
 
 pub use accept::Acceptance;
@@ -22,6 +25,8 @@ pub use registry::{Listing, Registry};
 pub use replay::Replay;
 pub use ron_file::{Fields, Ron, to_ron};
 pub use scenario::Scenario;
+pub use space::{Axis, Shape, Space};
 pub use specs::{Follow, Spec};
-pub use subject::{Case, Focus, Subject};
+pub use subject::{Case, Focus, Outcome, Subject};
 pub use suite::Suite;
+pub use system::{Function, System};

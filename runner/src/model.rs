@@ -1,10 +1,10 @@
 use std::{path::Path, sync::Arc};
 
 use simwatch_diagnostics::Diagnostic;
-use simwatch_kernel::{Fault, Wiring};
+use simwatch_kernel::{Fault, Settings};
 use simwatch_payloads::Schema;
 
-use crate::Fields;
+use crate::{Fields, System};
 
 /// A kind of system that scenarios can run, such as the elevator.
 pub trait Model: Send + Sync + 'static {
@@ -54,8 +54,14 @@ pub trait Model: Send + Sync + 'static {
 
 /// A model as one scenario sets it up.
 pub trait Configuration: Send + Sync + 'static {
-    /// The parts of one run.
-    fn wiring(&self, seed: u64) -> Wiring;
+    /// What one run is made of: a `Wiring` or a [`Function`](crate::Function), turned `into` a system.
+    fn system(&self, seed: u64, settings: &Settings) -> System;
+
+    /// The parameters and input signals that it has, at their defaults. Scenarios then set them in
+    /// `parameters` and `inputs`, and open them to search in `vary`.
+    fn settings(&self) -> Settings {
+        Settings::default()
+    }
 
     /// False if there is no plant for the model's standard monitors to watch.
     fn takes_standard_monitors(&self) -> bool {

@@ -154,6 +154,16 @@ impl<'a> Fields<'a> {
         self.get(name).map_or(Ok(default), |value| value.parse())
     }
 
+    /// The entries of a field that maps names to values. A name may be given only once.
+    pub(crate) fn named_entries(&self, name: &str) -> Result<Vec<(Ron<'a>, Ron<'a>)>, Diagnostic> {
+        let entries = self.get(name).map_or(Ok(Vec::new()), |map| map.entries())?;
+        let mut seen = std::collections::BTreeSet::new();
+        match entries.iter().find(|entry| !seen.insert(entry.0.text)) {
+            Some((key, _)) => Err(key.error(&format!("{} is given twice\nkeep one", key.text))),
+            None => Ok(entries),
+        }
+    }
+
     /// An error at a field, or at the file if it lacks that field. Lines after the first are hints.
     pub fn error(&self, name: &str, text: &str) -> Diagnostic {
         self.get(name).unwrap_or(self.file).error(text)

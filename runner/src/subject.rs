@@ -1,17 +1,33 @@
 use std::ops::ControlFlow;
 
 use simwatch_diagnostics::Diagnostic;
+use simwatch_kernel::Settings;
 use simwatch_monitors::Report;
+use simwatch_payloads::signals::Trace;
+
+use crate::Space;
 
 /// One variation on a [`Subject`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Case {
+    /// The parameters' values and the input signals.
+    pub settings: Settings,
     /// The removable items that are present, by number, in order.
     pub kept: Vec<usize>,
     /// Whether the items all start at time zero, in place of their own times.
     pub at_once: bool,
     /// The seed of the run. What the items are like does not depend on it.
     pub seed: u64,
+}
+
+/// What came of running a [`Case`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outcome {
+    /// Verdicts, margins, metrics and coverage.
+    pub report: Report,
+    /// The signals that were asked for, with a row whenever one of them changed. All are floats:
+    /// true is 1, and an enum's variant is its position.
+    pub signals: Trace<'static>,
 }
 
 /// What a run is for, so that it can do less.
@@ -28,6 +44,9 @@ pub trait Subject: Sync {
     /// The case that is the subject as it stands.
     fn whole(&self) -> Case;
 
+    /// The parameters and input signals that a search may vary.
+    fn space(&self) -> &Space;
+
     /// Whether a case holds enough to be run.
     fn is_valid(&self, case: &Case) -> bool;
 
@@ -41,6 +60,14 @@ pub trait Subject: Sync {
         focus: Focus<'_>,
         go_on: &dyn Fn() -> ControlFlow<()>,
     ) -> Result<Report, Diagnostic>;
+
+    /// Runs a case in full, and keeps the signals of these names.
+    fn observe(
+        &self,
+        case: &Case,
+        signals: &[&str],
+        go_on: &dyn Fn() -> ControlFlow<()>,
+    ) -> Result<Outcome, Diagnostic>;
 
     /// The text of a scenario file that runs a case.
     fn write_case(&self, case: &Case) -> Result<String, Diagnostic>;

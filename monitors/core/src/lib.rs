@@ -3,6 +3,7 @@
 //! This crate knows only payloads, so a monitor has no means to touch whatever feeds it.
 
 mod context;
+mod coverage;
 mod handlers;
 mod harness;
 mod host;
@@ -13,6 +14,7 @@ mod summary;
 mod trigger;
 
 pub use context::{Context, SystemTimer};
+pub use coverage::Coverage;
 pub use handlers::Handlers;
 pub use harness::Harness;
 pub use host::{Host, HostOptions, Tap, TraceWindow, panic_text};

@@ -2,7 +2,7 @@ use std::fmt;
 
 use simwatch_payloads::Time;
 
-use crate::{Requirement, Robustness, Summary, TriggerReport};
+use crate::{Coverage, Requirement, Robustness, Summary, TriggerReport};
 
 /// The answer to "did it pass?". Of several, the greatest is the verdict of the whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,6 +32,8 @@ pub struct Report {
     pub failures: Vec<Failure>,
     /// The model's own figures, which depend only on scenario and seed.
     pub metrics: Summary,
+    /// What the run covered of the state machines that say so.
+    pub coverage: Vec<Coverage>,
     /// Set for a simulation.
     pub run: Option<RunFacts>,
     /// What the reader should know, such as which column was taken for time.

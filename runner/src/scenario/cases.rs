@@ -6,8 +6,8 @@ use simwatch_diagnostics::Diagnostic;
 use simwatch_monitors::Report;
 use simwatch_report::counted;
 
-use super::Scenario;
-use crate::{Case, Focus, Subject};
+use super::{Scenario, probe::Probe};
+use crate::{Case, Focus, Outcome, Space, Spec, Subject};
 
 impl Scenario {
     fn split<'a>(&self, case: &'a Case) -> (&'a [usize], &'a [usize]) {
@@ -19,7 +19,8 @@ impl Scenario {
         let configuration = self.configuration.keeping(own, case.at_once, self.options.seed);
         let configuration = configuration.unwrap_or_else(|| self.configuration.clone());
         let faults = faults.iter().map(|item| self.faults[item - first_fault].clone()).collect();
-        Self { configuration, faults, arguments: None, recording: None, ..self.clone() }
+        let settings = case.settings.clone();
+        Self { configuration, settings, faults, arguments: None, recording: None, ..self.clone() }
             .seed(case.seed)
     }
 }
@@ -27,7 +28,11 @@ impl Scenario {
 impl Subject for Scenario {
     fn whole(&self) -> Case {
         let kept = (0..self.configuration.items().1 + self.faults.len()).collect();
-        Case { kept, at_once: false, seed: self.options.seed }
+        Case { settings: self.settings.clone(), kept, at_once: false, seed: self.options.seed }
+    }
+
+    fn space(&self) -> &Space {
+        &self.space
     }
 
     fn is_valid(&self, case: &Case) -> bool {
@@ -61,6 +66,20 @@ impl Subject for Scenario {
             scenario.options.stop_on_warning = watchers.specs.is_empty();
         }
         scenario.run_with_progress(|_, _| go_on())
+    }
+
+    fn observe(
+        &self,
+        case: &Case,
+        signals: &[&str],
+        go_on: &dyn Fn() -> ControlFlow<()>,
+    ) -> Result<Outcome, Diagnostic> {
+        let probe = Probe::new(signals);
+        let report = self
+            .with_case(case)
+            .spec(Spec::new(probe.clone()))
+            .run_with_progress(|_, _| go_on())?;
+        Ok(Outcome { report, signals: probe.into_trace()? })
     }
 
     fn write_case(&self, case: &Case) -> Result<String, Diagnostic> {

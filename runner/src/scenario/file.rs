@@ -5,13 +5,21 @@ use std::{fmt::Write, path::Path, sync::Arc};
 use simwatch_diagnostics::{Diagnostic, Source, suggest};
 
 use super::{Expectation, Scenario};
-use crate::{Fields, Registry, Ron, Spec, to_ron, watchers::Watchers};
+use crate::{
+    Fields, Registry, Ron, Space, Spec,
+    inputs::{read_settings, write_settings},
+    to_ron,
+    watchers::Watchers,
+};
 
 const VERSION: u32 = 1;
-const COMMON_FIELDS: [&str; 9] = [
+const COMMON_FIELDS: [&str; 12] = [
     "version",
     "model",
     "seed",
+    "parameters",
+    "inputs",
+    "vary",
     "monitors",
     "skip_monitors",
     "controllers",
@@ -47,6 +55,11 @@ impl Scenario {
         let mut scenario =
             Self::new(registry, source.name().to_owned(), model, model.configure(&fields)?)?;
         scenario.options.seed = fields.parse_or("seed", scenario.options.seed)?;
+        read_settings(&fields, &mut scenario.settings)?;
+        if fields.get("vary").is_some() {
+            let duration = scenario.simulation()?.time_limit();
+            scenario.space = Arc::new(Space::read(&fields, &scenario.settings, duration)?);
+        }
         if let Some(monitors) = fields.get("monitors") {
             scenario.watchers.read(monitors, &|name| fields.path(name))?;
         }
@@ -124,7 +137,11 @@ impl Scenario {
             .expectations
             .iter()
             .map(|e| format!("{}: {}", to_ron(&e.metric), to_ron(&e.bound)));
+        let [parameters, inputs] = write_settings(&self.settings);
         for (field, [open, close], elements) in [
+            ("parameters", ['{', '}'], parameters),
+            ("inputs", ['{', '}'], inputs),
+            ("vary", ['{', '}'], self.space.axes.iter().map(|axis| axis.to_ron()).collect()),
             ("monitors", ['{', '}'], chosen),
             ("skip_monitors", ['[', ']'], skipped),
             ("controllers", ['[', ']'], controllers.collect::<Option<_>>().ok_or_else(unnamed)?),

@@ -1,6 +1,7 @@
 mod cases;
 mod expectation;
 mod file;
+mod probe;
 
 use std::{
     ops::ControlFlow,
@@ -9,7 +10,7 @@ use std::{
 };
 
 use simwatch_diagnostics::{Diagnostic, Source};
-use simwatch_kernel::{Fault, RunOptions, Simulation, Swap};
+use simwatch_kernel::{Fault, RunOptions, Settings, Swap, Waveform};
 use simwatch_logs::{Recorder, RecordingHeader};
 use simwatch_monitors::{Monitor, Report};
 use simwatch_payloads::Time;
@@ -17,8 +18,9 @@ use simwatch_payloads::Time;
 pub(crate) use self::expectation::EXPECTATION;
 use self::expectation::Expectation;
 use crate::{
-    Configuration, Model, Registry, Ron, Spec,
+    Configuration, Model, Registry, Ron, Space, Spec,
     registry::find,
+    system::Run,
     watchers::{Chosen, Watchers},
 };
 
@@ -32,6 +34,8 @@ pub struct Scenario {
     registry: Arc<Registry>,
     model: Arc<dyn Model>,
     configuration: Arc<dyn Configuration>,
+    settings: Settings,
+    space: Arc<Space>,
     watchers: Watchers,
     /// Where to record, and whether every send.
     recording: Option<(PathBuf, bool)>,
@@ -110,6 +114,8 @@ impl Scenario {
                 configuration.takes_standard_monitors(),
             ),
             recording: None,
+            settings: configuration.settings(),
+            space: Arc::default(),
             configuration,
             controllers: Vec::new(),
             defects: Vec::new(),
@@ -145,6 +151,18 @@ impl Scenario {
     pub fn seed(mut self, seed: u64) -> Self {
         self.options.seed = seed;
         self
+    }
+
+    /// Sets one of the model's parameters.
+    pub fn parameter(mut self, name: &str, value: f64) -> Result<Self, Diagnostic> {
+        self.settings.set_parameter(name, value)?;
+        Ok(Self { arguments: None, ..self })
+    }
+
+    /// Sets one of the model's input signals.
+    pub fn input(mut self, name: &str, waveform: Waveform) -> Result<Self, Diagnostic> {
+        self.settings.set_input(name, waveform)?;
+        Ok(Self { arguments: None, ..self })
     }
 
     /// Adds a monitor of your own. `make`, such as `MyMonitor::default`, is called for each run.
@@ -271,13 +289,11 @@ impl Scenario {
         Ok(Report { subject: self.name.clone(), reproduce: self.reproduce_command(), ..report })
     }
 
-    fn simulation(&self) -> Result<Simulation, Diagnostic> {
-        let mut wiring = self.configuration.wiring(self.options.seed);
+    fn simulation(&self) -> Result<Run, Diagnostic> {
+        let system = self.configuration.system(self.options.seed, &self.settings);
         let controllers = self.controllers.iter().map(|controller| &controller.1);
-        for swap in controllers.chain(self.defects.iter().map(|defect| &defect.1)) {
-            wiring.swap(swap)?;
-        }
-        let mut simulation = Simulation::new(wiring, self.watchers.make(), &self.options)?;
+        let swaps = controllers.chain(self.defects.iter().map(|defect| &defect.1));
+        let mut simulation = Run::new(system, swaps, self.watchers.make(), &self.options)?;
         self.watchers.attach_specs(simulation.host())?;
         self.faults.iter().try_for_each(|fault| simulation.inject(fault))?;
         Ok(simulation)

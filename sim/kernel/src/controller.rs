@@ -1,4 +1,4 @@
-use simwatch_monitors::{Failure, Finding, Host, Summary};
+use simwatch_monitors::{Coverage, Failure, Finding, Host, Summary};
 use simwatch_payloads::{Key, Payload, Schema, Time, Words};
 
 use crate::Io;
@@ -76,10 +76,21 @@ pub struct Ending<'a> {
     /// The report's metrics, to add to.
     pub metrics: Summary,
     pub(crate) failures: Vec<Failure>,
+    pub(crate) coverage: Vec<Coverage>,
     pub(crate) host: &'a Host,
 }
 
 impl Ending<'_> {
+    /// Reports what the run covered of a state machine. For one named `door`, the metrics
+    /// `door_states_covered` and `door_transitions_covered` count it.
+    pub fn cover(&mut self, coverage: Coverage) {
+        let machine = coverage.machine;
+        self.metrics.add(format!("{machine}_states_covered"), coverage.covered_states().count());
+        self.metrics
+            .add(format!("{machine}_transitions_covered"), coverage.covered_transitions().count());
+        self.coverage.push(coverage);
+    }
+
     /// Fails the run, with the same arguments as [`Io::fail`].
     pub fn fail(&mut self, kind: &str, message: String, evidence: &[&'static Schema]) {
         let history = self.host.recent_changes(evidence);

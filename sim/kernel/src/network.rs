@@ -113,12 +113,8 @@ impl Network {
     ) {
         let line = &mut self.lines[channel.index()];
         (line.value, line.changed_at) = (*words, now);
-        let absorb = |hash: u64, word: &u64| {
-            (hash.rotate_left(29) ^ word).wrapping_mul(0x9E37_79B9_7F4A_7C15)
-        };
-        let stamp = absorb(line.name_hash, &now.as_nanos().cast_unsigned());
-        let change = words[..line.field_count].iter().fold(stamp, absorb);
-        self.fingerprint = absorb(self.fingerprint, &change);
+        self.fingerprint =
+            fingerprint(self.fingerprint, line.name_hash, now, &words[..line.field_count]);
         while let Some(waiter) = line.waiters.pop() {
             self.access[channel.index() * self.part_count + waiter] = Access::Allowed;
             wake(waiter);
@@ -130,4 +126,13 @@ impl Network {
 #[inline]
 pub(crate) fn same(a: &Words, b: &Words, field_count: usize) -> bool {
     a.iter().zip(b).take(field_count).all(|(a, b)| a == b)
+}
+
+/// A run's fingerprint after one more change, of the payload instance that `name_hash` stands for.
+#[inline]
+pub fn fingerprint(so_far: u64, name_hash: u64, time: Time, fields: &[u64]) -> u64 {
+    let absorb =
+        |hash: u64, word: &u64| (hash.rotate_left(29) ^ word).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    let stamp = absorb(name_hash, &time.as_nanos().cast_unsigned());
+    absorb(so_far, &fields.iter().fold(stamp, absorb))
 }

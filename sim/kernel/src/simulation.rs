@@ -381,8 +381,9 @@ impl Simulation {
 
     fn report(mut self, halt: Halt) -> Report {
         let (time, stopped_at_warning) = (self.around.schedule.now, self.host.has_warned());
-        let (metrics, failures) = (Summary::default(), Vec::new());
-        let mut ending = Ending { time, reason: halt.reason, metrics, failures, host: &self.host };
+        let (metrics, failures, coverage) = (Summary::default(), Vec::new(), Vec::new());
+        let mut ending =
+            Ending { time, reason: halt.reason, metrics, failures, coverage, host: &self.host };
         if let Some((kind, message, evidence)) = halt.failure {
             ending.fail(&kind, message, &evidence);
         }
@@ -391,7 +392,7 @@ impl Simulation {
                 ending.fail("panic", format!("{name} panicked: {}", panic_text(&*panic)), &[]);
             }
         }
-        let Ending { mut metrics, failures, .. } = ending;
+        let Ending { mut metrics, failures, coverage, .. } = ending;
         if let Some((overall, peak)) = self.bus.utilisation(time) {
             metrics.add("bus_utilisation", overall);
             metrics.add("bus_utilisation_peak", peak);
@@ -404,6 +405,7 @@ impl Simulation {
         Report {
             failures,
             metrics,
+            coverage,
             run: Some(RunFacts { seed: self.options.seed, simulated: time, fingerprint }),
             cut_short: (halt.reason == EndReason::CutShort).then(|| why.to_owned()),
             ..self.host.into_report()
