@@ -142,6 +142,10 @@ fn open_text(mut input: Input, options: &ReadOptions, notes: &mut Notes) -> Resu
     }
     if let Some(syntax) = can::Syntax::recognize(first) {
         can::open(input, syntax, options, notes)
+    } else if can::Syntax::recognize(&[b"(0) ", first].concat()).is_some() {
+        Err(input
+            .error("this CAN log has no times")
+            .hint("record it with `candump -l` or `candump -ta`"))
     } else if first.starts_with(b"{") {
         table::open_json_lines(input, options)
     } else if first == b"[" || first.starts_with(b"[{") {

@@ -269,8 +269,11 @@ impl Picker {
     /// Appends to `column` the value of the name at the same position.
     pub(crate) fn put(&self, column: usize, rows: &mut Rows, place: Place, notes: &mut Notes) {
         match self.get(column) {
-            Some(value) if value.signal_type() == rows.columns[column].signal_type() => {
-                rows.put(column, value, place, notes);
+            // Unlike an empty cell, an empty string is a value.
+            Some(empty @ Value::Text(""))
+                if rows.columns[column].signal_type() == SignalType::Text =>
+            {
+                rows.put(column, empty, place, notes);
             }
             Some(value) => rows.put_spelled(column, (value, DecimalMark::Point), place, notes),
             None => rows.columns[column].push_hole(Presence::Held),

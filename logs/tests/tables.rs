@@ -108,6 +108,7 @@ fn bad_tables_are_refused_by_line() {
         ("t,v\n0,1,5\n1,2,5\n", "this row has 3 cells, but the header has 2", Some(2)),
         ("t,v\n0,1\n1,\"a\n2,b\n", "a quote opens in this row and is never closed", Some(3)),
         ("time,v\nnoon,1\n", "`noon` in the time column `time` is not a time", None),
+        ("  can0  123   [1]  00\n", "this CAN log has no times", None),
         ("\n \n", "the log is empty", None),
         ("[{\"t\":0}]", "this is one JSON array, not JSON Lines", None),
         ("t\0,\0v\0\n\0", "this is not a log in any known format", None),
@@ -189,6 +190,30 @@ fn a_column_can_be_read_as_another_type() {
     let (rows, notes) = read(log, &["id", "on", "gear"]);
     assert_eq!(rows, "0:1,false,1 1:9007199254740993,true,N 2:?,true,02");
     only(&notes, "`2.5` in `id` is not a whole number");
+}
+
+#[test]
+fn a_temperature_or_a_constant_date_is_not_the_time() {
+    let chosen = |table: &str| Files::new().open(table).notes()[0].message.clone();
+    assert!(
+        chosen("T,logged\n21,2024-01-31 10:00:00\n20,2024-01-31 10:00:01\n").contains("`logged`")
+    );
+    assert!(chosen("day,sim_time\n2024-01-31,0\n2024-01-31,1\n").contains("`sim_time`"));
+    assert!(chosen("response_time\n5\n2\n7\n").contains("row number"));
+}
+
+#[test]
+fn totals_do_not_count_as_values() {
+    let survey = Files::new().open("t,v\n0,1\n1,2\nTotal,3\n").survey().unwrap();
+    assert_eq!(signal(&survey, "v").range, Some((1.0, 2.0)));
+}
+
+#[test]
+fn one_state_in_two_spellings_is_noticed() {
+    let (rows, notes) =
+        read(Files::new().open("t,mode\n0,arre\u{302}t\n1,arrêt\n2,Arrêt\n"), &["mode"]);
+    assert_eq!(rows, "0:arrêt 1:arrêt 2:Arrêt");
+    only(&notes, "has both `arrêt` and `Arrêt`");
 }
 
 #[test]

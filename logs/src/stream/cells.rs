@@ -1,4 +1,5 @@
 use simwatch_payloads::signals::{Column, Presence, SignalType, Value, Values};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::literal::{self, DecimalMark, TypeVote};
 
@@ -117,7 +118,12 @@ impl Cells {
             self.push_hole(Presence::Held);
             return true;
         }
-        self.push(if is_text { Value::Text(text) } else { literal::parse(text, mark) })
+        match is_text {
+            // An accent may be part of its letter or stand after it, depending on the system.
+            true if !text.is_ascii() => self.push(Value::Text(&text.nfc().collect::<String>())),
+            true => self.push(Value::Text(text)),
+            false => self.push(literal::parse(text, mark)),
+        }
     }
 
     /// Appends a row that has no value.

@@ -94,6 +94,7 @@ impl Feed {
             }
             self.sink.streams.iter_mut().for_each(Rows::sort);
         }
+        self.sink.streams.iter_mut().for_each(|rows| rows.check_spellings(&mut self.sink.notes));
         Ok(())
     }
 

@@ -5,6 +5,7 @@ mod cells;
 mod feed;
 mod hold;
 mod rows;
+mod spelling;
 
 pub use batches::Batches;
 pub(crate) use cells::Cells;

@@ -1,6 +1,6 @@
-use simwatch_payloads::signals::{Presence, SignalType, TimeBase, Value};
+use simwatch_payloads::signals::{SignalType, TimeBase, Value};
 
-use super::Cells;
+use super::{Cells, spelling::Spellings};
 use crate::{
     catalog::{MAX_SIGNALS, Stream},
     literal::DecimalMark,
@@ -55,6 +55,8 @@ pub(crate) struct Rows {
     /// Where the last row is, as long as the next may still show its time to be wild.
     on_probation: Option<Place>,
     has_unplaced: bool,
+    /// By column, for those that have text.
+    spellings: rustc_hash::FxHashMap<usize, Spellings>,
 }
 
 impl Rows {
@@ -71,6 +73,7 @@ impl Rows {
             recent: [UNPLACED; 3],
             on_probation: None,
             has_unplaced: false,
+            spellings: Default::default(),
         }
     }
 
@@ -136,14 +139,11 @@ impl Rows {
     pub(crate) fn put_seconds(
         &mut self,
         column: usize,
-        nanos: Option<i64>,
+        nanos: i64,
         place: Place,
         notes: &mut Notes,
     ) {
-        match nanos.map(|nanos| TimeBase::NANOSECONDS.units(nanos)) {
-            Some(seconds) => self.put(column, Value::Float(seconds), place, notes),
-            None => self.columns[column].push_hole(Presence::Missing),
-        }
+        self.put(column, Value::Float(TimeBase::NANOSECONDS.units(nanos)), place, notes);
     }
 
     #[cold]
@@ -196,6 +196,17 @@ impl Rows {
 
     fn of_stream(&self) -> String {
         if self.name.is_empty() { String::new() } else { format!(" of `{}`", self.name) }
+    }
+
+    pub(crate) fn check_spellings(&mut self, notes: &mut Notes) {
+        let with_text =
+            self.columns.iter().enumerate().filter(|(_, cells)| !cells.labels().is_empty());
+        for (column, cells) in with_text {
+            let spellings = self.spellings.entry(column).or_default();
+            if let Some(note) = spellings.check(&self.names[column], cells.labels()) {
+                notes.tally(("spelling", self.index * MAX_SIGNALS + column), None, || note);
+            }
+        }
     }
 
     pub(crate) fn times(&self) -> &[i64] {

@@ -15,7 +15,7 @@ use crate::{
     catalog::{Catalog, Stream},
     literal::{self, DecimalMark},
     note::{Note, Notes, Place, quoted},
-    stream::Rows,
+    stream::{Rows, UNPLACED},
 };
 
 /// A column, as its first rows show it.
@@ -62,11 +62,15 @@ impl Preview<'_> {
                     && all[0] < all[all.len() - 1]
             }
         };
+        // A date that never changes says when the log was made.
+        let varies =
+            self.values.len() < 2 || self.values.iter().any(|value| *value != self.values[0]);
         match time_names::likelihood(&self.signal.name) {
             Some(Likelihood::Named) => Some(Likelihood::Named),
-            _ if self.has_dates(options) => Some(Likelihood::Dated),
-            Some(Likelihood::Mentioned) if !rises() => None,
-            other => other,
+            Some(Likelihood::Abbreviated) if rises() => Some(Likelihood::Abbreviated),
+            _ if varies && self.has_dates(options) => Some(Likelihood::Dated),
+            Some(Likelihood::Abbreviated) => Some(Likelihood::Doubtful),
+            mentioned => mentioned.filter(|_| rises()),
         }
     }
 }
@@ -212,6 +216,7 @@ impl Clock {
     }
 
     /// Starts a row with these values in the time and date columns, and returns its time.
+    /// `None` means that it has none and is no row, as a line of totals is not.
     pub(super) fn begin_row(
         &mut self,
         (time, day): (Option<Value<'_>>, Option<Value<'_>>),
@@ -219,29 +224,28 @@ impl Clock {
         place: Place,
         notes: &mut Notes,
     ) -> Option<i64> {
-        let ticks = self.ticks(time, day);
-        match ticks {
-            Some(ticks) => rows.begin(ticks, place, notes),
-            None => {
-                rows.begin_unplaced();
-                notes.tally(("no time", 0), place, || self.describe_bad_time(time));
+        if let Some(ticks) = self.ticks(time, day) {
+            rows.begin(ticks, place, notes);
+            return Some(ticks);
+        }
+        let is_wild = !self.is_dated() && time.and_then(|time| number(time, self.mark)).is_some();
+        notes.tally(("no time", is_wild.into()), place, || {
+            let text = time.map(|time| time.to_string()).unwrap_or_default();
+            let skipped = |what: String| Note::loss(format!("{what}; the row is not checked"));
+            if is_wild {
+                skipped(format!("the time {} is far beyond the rows around it", quoted(&text)))
+                    .hint("if it is right, state the column's unit with `--time-unit`")
+            } else if literal::is_null(&text) {
+                skipped("there is no time".to_owned())
+            } else {
+                skipped(format!("{} is not a time", quoted(&text)))
+                    .hint("remove totals, footers and repeated headers")
             }
-        }
-        ticks
-    }
-
-    fn describe_bad_time(&self, time: Option<Value<'_>>) -> Note {
-        let text = time.map(|time| time.to_string()).unwrap_or_default();
-        let skipped = |what: String| Note::loss(format!("{what}; the row is not checked"));
-        if literal::is_null(&text) {
-            skipped("there is no time".to_owned())
-        } else if !self.is_dated() && time.and_then(|time| number(time, self.mark)).is_some() {
-            skipped(format!("the time {} is far beyond the rows around it", quoted(&text)))
-                .hint("if it is right, state the column's unit with `--time-unit`")
-        } else {
-            skipped(format!("{} is not a time", quoted(&text)))
-                .hint("remove totals, footers and repeated headers")
-        }
+        });
+        is_wild.then(|| {
+            rows.begin_unplaced();
+            UNPLACED
+        })
     }
 
     fn ticks(&mut self, time: Option<Value<'_>>, day: Option<Value<'_>>) -> Option<i64> {

@@ -170,12 +170,13 @@ impl Table {
             self.clock.column.and_then(|field| self.clock.quick_ticks(cell(field)?.number?));
         let ticks = if let Some(ticks) = quick {
             rows.begin(ticks, place, notes);
-            quick
+            ticks
         } else {
             let [time, day] = [self.clock.column, self.clock.date_column]
                 .map(|field| Some(cell(field?)?.text(record)));
             let stamp = (time.as_deref().map(Value::Text), day.as_deref().map(Value::Text));
-            self.clock.begin_row(stamp, rows, place, notes)
+            let Some(ticks) = self.clock.begin_row(stamp, rows, place, notes) else { return };
+            ticks
         };
         for column in 0..rows.columns.len() {
             let cells = &mut rows.columns[column];

@@ -96,7 +96,9 @@ impl Reader for JsonLines {
             let (place, columns) = (Place::Line(number), rows.columns.len());
             let stamp =
                 |at: usize| (at < self.clock_names.len()).then(|| picker.get(columns + at))?;
-            let ticks = self.clock.begin_row((stamp(0), stamp(1)), rows, place, notes);
+            let Some(ticks) = self.clock.begin_row((stamp(0), stamp(1)), rows, place, notes) else {
+                continue;
+            };
             for column in 0..columns {
                 if self.clock.is_dated() && Some(rows.columns[column].field) == self.clock.column {
                     rows.put_seconds(column, ticks, place, notes);

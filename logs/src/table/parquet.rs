@@ -265,11 +265,13 @@ impl Reader for Parquet {
             let place = Place::Row(self.row);
             self.row += 1;
             let stamp = |at: usize| sample(stamps.get(at)?, row);
-            let ticks = self.clock.begin_row((stamp(0), stamp(1)), rows, place, notes);
+            let Some(ticks) = self.clock.begin_row((stamp(0), stamp(1)), rows, place, notes) else {
+                continue;
+            };
             for (column, (cells, field)) in wanted.iter().zip(&fields).enumerate() {
                 match (sample(cells, row), self.leaves[*field].meaning) {
                     (Some(Value::Int(nanos)), Meaning::Instant(_)) => {
-                        rows.put_seconds(column, Some(nanos), place, notes);
+                        rows.put_seconds(column, nanos, place, notes);
                     }
                     _ if self.clock.is_dated() && Some(*field) == self.clock.column => {
                         rows.put_seconds(column, ticks, place, notes);

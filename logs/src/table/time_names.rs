@@ -7,12 +7,14 @@ use simwatch_payloads::Time;
 pub(super) enum Likelihood {
     /// `time`, `Timestamp [ms]`.
     Named,
-    /// The name says nothing, but the values are dates.
-    Dated,
     /// `t`, `ts_us`.
     Abbreviated,
+    /// The name says nothing, but the values are dates.
+    Dated,
     /// `sim_time`, `cycSecs`: only if the values rise, since `response_time` looks the same.
     Mentioned,
+    /// A `t` whose values do not rise, which may be a temperature.
+    Doubtful,
 }
 
 pub(super) fn likelihood(name: &str) -> Option<Likelihood> {
