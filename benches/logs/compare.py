@@ -19,7 +19,7 @@ from pathlib import Path
 import can
 import cantools
 import numpy as np
-import pyulog
+import pyulog  # type: ignore[import-untyped]
 import sentil
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -52,7 +52,7 @@ def compare(peer: str, read: Callable[[], object], way: str, log: Path, *dbc: Pa
     rounds = [(time_peer(read), *time_ours(way, log, repeats, list(dbc))) for _ in range(ROUNDS)]
     theirs, ours, _ = (min(column) for column in zip(*rounds, strict=True))
     figures = [f"{theirs * 1e3:.1f}", f"{ours * 1e3:.2f}", f"{theirs / ours:.1f}"]
-    print(log.name, peer, *figures, sep="\t")
+    print(log.name, way, peer, *figures, sep="\t")
 
 
 def write_csv(path: Path) -> None:
@@ -76,11 +76,12 @@ def decode_with_cantools(log: Path, dbc: Path) -> None:
 def main(folder: Path) -> None:
     build = ["cargo", "build", "--quiet", "--release", "-p", "simwatch-logs", "--example", "read"]
     subprocess.run(build, cwd=ROOT, check=True)
-    print("log", "peer", "peer ms", "simwatch ms", "ratio", sep="\t")
+    print("log", "way", "peer", "peer ms", "simwatch ms", "ratio", sep="\t")
     with tempfile.TemporaryDirectory() as scratch:
         table = Path(scratch, "table.csv")
         write_csv(table)
-        compare("sentil", partial(sentil.Trace.from_path, str(table)), "trace", table)
+        for way in ("batches", "trace"):
+            compare("sentil", partial(sentil.Trace.from_path, str(table)), way, table)
     for log in sorted(folder.glob("*.ulg")):
         compare("pyulog", partial(pyulog.ULog, str(log)), "survey", log)
     for log in sorted([*folder.glob("*.log"), *folder.glob("*.asc")]):

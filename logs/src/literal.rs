@@ -66,60 +66,79 @@ pub(crate) fn plain_spelling(text: &str, mark: DecimalMark) -> Option<String> {
     Some(plain)
 }
 
-/// The float that `text` starts with, and its length.
+/// The float that the first `length` bytes of `text` spell.
 #[inline(always)]
-pub(crate) fn leading_float(text: &[u8]) -> Option<(f64, usize)> {
+pub(crate) fn float(text: &[u8], length: usize) -> Option<f64> {
     match short_decimal(text) {
-        None => any_float(text),
-        short => short,
+        Some((value, used)) if used == length => Some(value),
+        _ => any_float(&text[..length]),
     }
 }
 
 #[inline(never)]
-fn any_float(text: &[u8]) -> Option<(f64, usize)> {
-    fast_float2::parse_partial(text).ok()
+fn any_float(text: &[u8]) -> Option<f64> {
+    fast_float2::parse(text).ok()
 }
 
-/// A decimal with up to seven digits on each side, as most loggers write, with no branch per digit.
+/// The leading decimal and its length, if it has up to seven digits on each side, as most have.
 /// Its digits and its power of ten are both exact floats, so one division rounds correctly.
 #[inline(always)]
 fn short_decimal(text: &[u8]) -> Option<(f64, usize)> {
+    // The divisor has the sign, so that `-0` keeps it.
+    const DIVISORS: [[f64; 8]; 2] = [
+        [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7],
+        [-1.0, -1e1, -1e2, -1e3, -1e4, -1e5, -1e6, -1e7],
+    ];
     const POWERS: [i64; 8] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000];
-    const SIGNS: [i64; 2] = [1, -1];
     let text: &[u8; 24] = text.first_chunk()?;
     let sign = usize::from(text[0] == b'-');
-    let (whole, whole_len) = leading_digits(*text[sign..].first_chunk()?)?;
-    let (mut digits, mut power, mut length) = (i64::from(whole), 1, sign + whole_len);
-    if text[length] == b'.' {
-        let (fraction, fraction_len) = leading_digits(*text[length + 1..].first_chunk()?)?;
-        power = POWERS[fraction_len];
-        (digits, length) = (digits * power + i64::from(fraction), length + 1 + fraction_len);
-    }
-    let has_exponent = text[length] | 0x20 == b'e';
-    // The divisor has the sign, so that `-0` keeps it.
-    (!has_exponent).then_some((digits as f64 / (SIGNS[sign] * power) as f64, length))
+    let whole = Digits::leading(*text[sign..].first_chunk()?)?;
+    let point = sign + whole.count;
+    let (digits, decimals, length) = if text[point] == b'.' {
+        let fraction = Digits::leading(*text[point + 1..].first_chunk()?)?;
+        let digits = match whole.count + fraction.count {
+            ..=8 => Digits::value(whole.at_top >> (8 * fraction.count) | fraction.at_top),
+            _ => {
+                Digits::value(whole.at_top) * POWERS[fraction.count]
+                    + Digits::value(fraction.at_top)
+            }
+        };
+        (digits, fraction.count, point + 1 + fraction.count)
+    } else {
+        (Digits::value(whole.at_top), 0, point)
+    };
+    Some((digits as f64 / DIVISORS[sign][decimals], length))
 }
 
-/// The value and the number of the one to seven digits that `bytes` starts with.
-#[inline(always)]
-fn leading_digits(bytes: [u8; 8]) -> Option<(u32, usize)> {
-    const EACH: u64 = u64::MAX / 0xff;
-    let values = u64::from_le_bytes(bytes) ^ (EACH * b'0' as u64);
-    // The top bit of a byte is set where its value is over 9.
-    let others = (values.wrapping_add(EACH * 0x76) | values) & (EACH * 0x80);
-    let count = others.trailing_zeros() as usize / 8;
-    if !(1..8).contains(&count) {
-        return None;
+/// One to seven digits, a byte each.
+struct Digits {
+    /// Their values in the top bytes, in little-endian order, after zeros.
+    at_top: u64,
+    count: usize,
+}
+
+impl Digits {
+    #[inline(always)]
+    fn leading(bytes: [u8; 8]) -> Option<Self> {
+        const EACH: u64 = u64::MAX / 0xff;
+        let values = u64::from_le_bytes(bytes) ^ (EACH * b'0' as u64);
+        // The top bit of a byte is set where its value is over 9.
+        let others = (values.wrapping_add(EACH * 0x76) | values) & (EACH * 0x80);
+        let count = others.trailing_zeros() as usize / 8;
+        (1..8).contains(&count).then(|| Self { at_top: values << (64 - 8 * count), count })
     }
-    // With zeros in front, neighbours are joined into pairs, then fours, then all eight.
-    let digits = values << (64 - 8 * count);
-    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
-    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
-    Some((fours as u32 * 10_000 + (fours >> 32) as u32, count))
+
+    /// Joins neighbouring digits into pairs, then fours, then all eight.
+    #[inline(always)]
+    fn value(digits: u64) -> i64 {
+        let pairs = digits.wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
+        let fours = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
+        (fours.wrapping_mul(10_000 << 32 | 1) >> 32) as i64
+    }
 }
 
 /// The plain decimal `text` times `scale`, rounded, with no float in between.
-#[inline]
+#[inline(always)]
 pub(crate) fn scale_decimal(text: &[u8], scale: i64) -> Option<i64> {
     let (sign, text) = text.strip_prefix(b"-").map_or((1, text), |rest| (-1, rest));
     let point = text.iter().position(|byte| *byte == b'.').unwrap_or(text.len());
@@ -139,13 +158,26 @@ pub(crate) fn scale_decimal(text: &[u8], scale: i64) -> Option<i64> {
 /// The value of digits in `radix`, and 0 for none.
 #[inline(always)]
 pub(crate) fn digits(text: &[u8], radix: u32) -> Option<u64> {
-    let digit = |byte: &u8| char::from(*byte).to_digit(radix).map(u64::from);
-    if text.len() < 16 {
-        // So few cannot overflow.
-        return text.iter().try_fold(0, |sum, byte| Some(sum * u64::from(radix) + digit(byte)?));
+    /// Looking a digit up spares a branch that hexadecimal data would mispredict.
+    const VALUES: [u8; 256] = {
+        let (mut values, mut byte) = ([u8::MAX; 256], 0);
+        while byte < 128 {
+            if let Some(value) = (byte as u8 as char).to_digit(16) {
+                values[byte] = value as u8;
+            }
+            byte += 1;
+        }
+        values
+    };
+    let mut sum = 0_u64;
+    for byte in text {
+        let digit = VALUES[usize::from(*byte)];
+        if u32::from(digit) >= radix {
+            return None;
+        }
+        sum = sum.checked_mul(radix.into())?.checked_add(digit.into())?;
     }
-    text.iter()
-        .try_fold(0_u64, |sum, byte| sum.checked_mul(radix.into())?.checked_add(digit(byte)?))
+    Some(sum)
 }
 
 /// Tells a column's type from its first values.

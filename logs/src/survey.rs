@@ -31,7 +31,7 @@ pub struct SourceSurvey {
     pub format: &'static str,
     /// Where its times come from, in words.
     pub time_origin: String,
-    /// The rows of the tables, topics and messages that were surveyed.
+    /// The rows of the tables and topics that were surveyed, or the frames of a CAN log.
     pub rows: u64,
     /// Its first and last times, leaving out wild stamps and values from before logging began.
     pub span: Option<(i64, i64)>,
@@ -103,11 +103,13 @@ impl SourceSurvey {
                 rows += count as u64;
             }
         }
+        // A CAN frame is a row of two streams, or of none.
+        let frames = feed.sink.counts.iter().find(|count| count.0 == "frames");
         Ok(Self {
             name: feed.name.clone(),
             format: feed.catalog.format,
             time_origin: feed.catalog.time_origin.clone(),
-            rows,
+            rows: frames.map_or(rows, |frames| frames.1),
             span: feed.span(),
             counts: std::mem::take(&mut feed.sink.counts),
         })

@@ -60,6 +60,8 @@ impl Files {
     }
 
     pub(crate) fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        // Truncating a file makes some file systems write it to disk.
+        _ = fs::remove_file(self.path(name));
         fs::write(self.path(name), content).unwrap();
         self.path(name)
     }

@@ -1,5 +1,7 @@
 //! Which column of a table is its time, and what that column's values mean.
 
+use std::ops::Range;
+
 use simwatch_diagnostics::{Diagnostic, suggest};
 use simwatch_payloads::{
     Time,
@@ -89,6 +91,8 @@ pub(super) struct Clock {
     kind: Kind,
     /// Ticks per unit of the column.
     scale: i64,
+    /// For times of epoch size: the floats that are as precise as the first time, and their grid.
+    usual_grid: Option<(Range<f64>, TimeBase)>,
     mark: DecimalMark,
 }
 
@@ -118,8 +122,14 @@ impl Clock {
             );
         }
         let column = choose_column(&columns, options, mark)?;
-        let mut clock =
-            Self { column, date_column: None, kind: Kind::RowNumber(0), scale: 1, mark };
+        let mut clock = Self {
+            column,
+            date_column: None,
+            kind: Kind::RowNumber(0),
+            scale: 1,
+            usual_grid: None,
+            mark,
+        };
         let (unit, numbers, origin) = match column.map(|column| &columns[column]) {
             None => (options.time_unit, Vec::new(), "the row number".to_owned()),
             Some(preview) => {
@@ -195,7 +205,14 @@ impl Clock {
             .hint("give the spelling of dates, as in `--date-format '%d/%m/%Y %H:%M'`")
             .hint("or name another column with `--time NAME`, or use `--time row`"));
         }
-        self.kind = Kind::Number { is_exact: preview.values.iter().any(outdoes_floats) };
+        let is_exact = preview.values.iter().any(outdoes_floats);
+        self.kind = Kind::Number { is_exact };
+        let first = preview.values.first().and_then(|value| number(*value, self.mark));
+        self.usual_grid =
+            first.filter(|first| !is_exact && (1.0..4e15).contains(first)).map(|first| {
+                let least = f64::from_bits(first.to_bits() & f64::INFINITY.to_bits());
+                (least..2.0 * least, TimeBase::for_floats_up_to(first))
+            });
         if preview.is_timestamp {
             return Ok(Some(Time::nanos(1)));
         }
@@ -212,7 +229,11 @@ impl Clock {
     #[inline]
     pub(super) fn quick_ticks(&self, number: f64) -> Option<i64> {
         let ticks = number * self.scale as f64;
-        (ticks.abs() < (1_u64 << 51) as f64).then_some((ticks + 0.5_f64.copysign(ticks)) as i64)
+        if ticks.abs() < (1_u64 << 51) as f64 {
+            return Some((ticks + 0.5_f64.copysign(ticks)) as i64);
+        }
+        let (_, grid) = self.usual_grid.as_ref().filter(|usual| usual.0.contains(&number))?;
+        self.snap_to(*grid, number)
     }
 
     /// Starts a row with these values in the time and date columns, and returns its time.
@@ -279,13 +300,15 @@ impl Clock {
 
     /// Rounds away what lies beyond a float's precision, so that even steps stay even.
     fn snap(&self, number: f64) -> Option<i64> {
-        self.quick_ticks(number).or_else(|| {
-            let grid = TimeBase::for_floats_up_to(number);
-            let (whole, parts) = (number.trunc(), grid.ticks(number.fract()) as f64);
-            let part = (parts * self.scale as f64 / grid.ticks_per_unit()).round() as i64;
-            let whole = (whole.abs() < i64::MAX as f64).then_some(whole as i64)?;
-            whole.checked_mul(self.scale)?.checked_add(part)
-        })
+        self.quick_ticks(number)
+            .or_else(|| self.snap_to(TimeBase::for_floats_up_to(number), number))
+    }
+
+    fn snap_to(&self, grid: TimeBase, number: f64) -> Option<i64> {
+        let whole = (number.abs() < i64::MAX as f64).then_some(number as i64)?;
+        let part =
+            grid.ticks(number - whole as f64) as f64 * self.scale as f64 / grid.ticks_per_unit();
+        whole.checked_mul(self.scale)?.checked_add((part + 0.5_f64.copysign(part)) as i64)
     }
 }
 

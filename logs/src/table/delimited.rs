@@ -112,6 +112,7 @@ impl Table {
 
     /// Decodes plain records from the start of `text` for as long as they last, and returns their
     /// length. Every wanted column must hold floats.
+    #[inline(never)]
     fn decode_plain(
         &self,
         text: &[u8],

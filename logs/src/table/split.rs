@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use crate::{input::line_break_len, literal::leading_float};
+use crate::{input::line_break_len, literal};
 
 /// The delimiter that stands for any run of spaces and tabs.
 pub(super) const BLANKS: u8 = b' ';
@@ -70,7 +70,7 @@ impl Splitter {
                 }
                 let end = ends.next()?;
                 if *is_number {
-                    *number = leading_float(&text[at..]).filter(|read| at + read.1 == end)?.0;
+                    *number = literal::float(&text[at..], end - at)?;
                 } else if self.delimiter == BLANKS {
                     return None;
                 }
@@ -108,7 +108,7 @@ impl Splitter {
             let start = at;
             let mut cell = Cell { start: at as u32, end: 0, is_quoted: false, number: None };
             if self.expects_number.get(self.cells.len()) == Some(&true)
-                && let Some((number, length)) = leading_float(&text[at..])
+                && let Ok((number, length)) = fast_float2::parse_partial(&text[at..])
                 && text.get(at + length).is_none_or(|byte| ends_cell(*byte))
             {
                 at += length;
