@@ -92,7 +92,12 @@ fn temporal_logic_agrees_with_the_rust_monitors_on_every_defect() {
         nudges += rust.len();
         let [rust, logic] =
             ["overweight", "overload_ends"].map(|name| warning_times(&report, &[name]));
-        assert_eq!(rust, logic, "{defect}");
+        // The formula names the instant at which the overload began, and the timer its deadline.
+        assert_eq!(
+            rust,
+            logic.iter().map(|began| *began + Time::secs(120)).collect::<Vec<_>>(),
+            "{defect}"
+        );
         overloads += rust.len();
     }
     assert!(nudges > 0 && overloads > 0);

@@ -28,12 +28,21 @@ pub struct Signal {
     pub is_time: bool,
     /// Whether the type is only a default, because no value has been seen.
     pub(crate) is_untyped: bool,
+    /// Whether only its changes are logged, so that silence never makes it stale.
+    pub(crate) logs_changes: bool,
 }
 
 impl Signal {
     /// A signal with no unit.
     pub fn new(name: impl Into<String>, signal_type: SignalType) -> Self {
-        Self { name: name.into(), signal_type, unit: None, is_time: false, is_untyped: false }
+        Self {
+            name: name.into(),
+            signal_type,
+            unit: None,
+            is_time: false,
+            is_untyped: false,
+            logs_changes: false,
+        }
     }
 
     pub(crate) fn maybe_typed(name: impl Into<String>, signal_type: Option<SignalType>) -> Self {

@@ -119,6 +119,9 @@ impl Mcap {
             .iter()
             .zip(&mut catalog.streams)
             .for_each(|(fields, to)| fields.add_to(&mut to.signals));
+        for signal in catalog.streams.iter_mut().flat_map(|stream| &mut stream.signals) {
+            signal.logs_changes = !records.metadata.is_empty();
+        }
         catalog.is_partial = ending.is_none();
         records.restart()
     }

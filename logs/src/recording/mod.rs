@@ -15,8 +15,8 @@ const VERSION: &str = "1";
 /// The metadata records at the start and, if the run was not killed, at the end.
 const HEADER: &str = "simwatch";
 const TRAILER: &str = "simwatch.end";
-/// The key of a channel's metadata that holds its packed key. It also marks it as a recording's.
-pub(crate) const INSTANCE: &str = "simwatch.instance";
+/// The key of a channel's metadata that holds its packed key.
+const INSTANCE: &str = "simwatch.instance";
 const INITIAL: &str = "simwatch.initial";
 
 fn metadata<const N: usize>(entries: [(&str, String); N]) -> BTreeMap<String, String> {

@@ -67,7 +67,9 @@ impl Batches {
             feeds[feed].sink.streams[stream].is_wanted = true;
             lanes.push(Lane { feed, stream, due: Chunk::default(), used: 0, outputs: Vec::new() });
         }
-        for (output, (at, _)) in selected.iter().enumerate() {
+        for (output, (at, signal)) in selected.iter().enumerate() {
+            let patience =
+                if signal.logs_changes && max_gap.is_none() { Patience::Forever } else { patience };
             let column = feeds[at.feed].want(at.stream, at.field, false);
             let hold = Hold::new(&feeds[at.feed].sink.streams[at.stream].columns[column], patience);
             let lane = streams.partition_point(|stream| *stream < (at.feed, at.stream));
