@@ -7,14 +7,14 @@
 mod commands;
 
 pub use commands::main;
-pub use simwatch_diagnostics::Diagnostic;
+pub use simwatch_diagnostics::{Diagnostic, Source};
 pub use simwatch_kernel::{Controller, Fault, Io, RunOptions, State, Swap, Waveform};
 pub use simwatch_monitors::{
     Change, Context, Coverage, Event, Failure, Finding, Handlers, Harness, HostOptions, Monitor,
     MonitorReport, Report, Requirement, RunFacts, Summary, SummaryValue, SystemTimer, TraceWindow,
     Verdict,
 };
-pub use simwatch_payloads::{Can, Payload, Time, payload, payload_enum};
+pub use simwatch_payloads::{Can, Payload, Time, payload, payload_enum, signals::Trace};
 pub use simwatch_report::{
     DefectReport, DefectTotals, FailedRun, Mean, Render, RequirementTotals, ScenarioTotals,
     SuiteReport,
@@ -22,6 +22,20 @@ pub use simwatch_report::{
 pub use simwatch_runner::{
     Acceptance, Binding, Follow, Jobs, Listing, Registry, Replay, Scenario, Shard, Spec, Suite,
 };
+
+/// Columns of values over time, and the monitors that read them.
+pub mod signals {
+    pub use simwatch_monitors::{Semantics, SignalMonitor, SignalOptions};
+    pub use simwatch_payloads::signals::{
+        Batch, Column, Presence, SignalType, TimeBase, Value, Values,
+    };
+}
+
+#[doc = include_str!("../docs/stl.md")]
+pub mod stl {
+    pub use simwatch_monitors::{Interval, Robustness};
+    pub use simwatch_stl::*;
+}
 
 /// Stream specifications, in classic Lola and RTLola.
 pub mod lola {

@@ -56,10 +56,15 @@ impl Formula {
         &self.plan
     }
 
-    /// The same formula, for whole traces in another time model.
+    /// The same formula in another time model.
     #[must_use]
     pub fn with_semantics(&self, semantics: Semantics) -> Self {
         Self { plan: self.plan.clone(), semantics }
+    }
+
+    /// Its time model.
+    pub fn semantics(&self) -> Semantics {
+        self.semantics
     }
 
     /// The names that it reads, in order of first use. Variants of enums that are written with

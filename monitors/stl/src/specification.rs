@@ -71,7 +71,7 @@ impl Specification {
     }
 }
 
-/// One requirement, named `formula`.
+/// One requirement, named `formula`. The time model is the one that the monitor is started with.
 impl From<Formula> for Specification {
     fn from(formula: Formula) -> Self {
         Self::of(vec![(Requirement::new("formula", formula.to_string()), formula)])

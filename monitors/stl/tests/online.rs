@@ -96,11 +96,7 @@ fn rows_of_one_batch_may_share_a_time() {
 }
 
 fn monitor(case: &Case) -> OnlineMonitor {
-    let options = OnlineOptions {
-        semantics: case.semantics,
-        repeated_times: case.repeats_times(),
-        time_base: None,
-    };
+    let options = OnlineOptions { repeated_times: case.repeats_times(), time_base: None };
     OnlineMonitor::with_options(&case.formula(), options).unwrap()
 }
 
@@ -179,6 +175,10 @@ fn a_monitor_that_is_never_drained_keeps_only_recent_answers() {
     }
     let kept = monitor.drain();
     assert!((4096..=8192).contains(&kept.len()) && kept[kept.len() - 1].time == 49_999.0);
-    let dense = OnlineOptions { semantics: Semantics::Dense, ..OnlineOptions::default() };
-    assert!(OnlineMonitor::with_options(&Formula::parse("x > 0").unwrap(), dense).is_err());
+}
+
+#[test]
+fn dense_time_is_refused_online() {
+    let dense = Formula::parse("x > 0").unwrap().with_semantics(Semantics::Dense);
+    assert!(OnlineMonitor::with_options(&dense, OnlineOptions::default()).is_err());
 }

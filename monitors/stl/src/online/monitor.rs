@@ -18,8 +18,6 @@ use crate::{
 /// How an [`OnlineMonitor`] reads time.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct OnlineOptions {
-    /// Discrete or held.
-    pub semantics: Semantics,
     /// The ticks that times snap to. By default they follow from the first sample, times count as
     /// seconds, and a run can last for about 9e9 of them.
     pub time_base: Option<TimeBase>,
@@ -37,6 +35,7 @@ pub struct OnlineOptions {
 #[derive(Clone, Debug)]
 pub struct OnlineMonitor {
     plan: Arc<Plan>,
+    semantics: Semantics,
     options: OnlineOptions,
     /// The first sample tells the types of the signals and the size of the times.
     started: Option<Started>,
@@ -59,13 +58,14 @@ impl OnlineMonitor {
         Self::with_options(&Formula::parse(formula)?, OnlineOptions::default())
     }
 
-    /// Monitors a formula that is already parsed.
+    /// Monitors a formula in its own time model, which must be discrete or held.
     pub fn with_options(formula: &Formula, options: OnlineOptions) -> Result<Self, Diagnostic> {
-        if options.semantics == Semantics::Dense {
+        let semantics = formula.semantics();
+        if semantics == Semantics::Dense {
             return Err(Diagnostic::new("dense time cannot be monitored online")
                 .hint("use the `discrete` or the `held` time model, or check the whole trace"));
         }
-        Ok(Self { plan: formula.plan().clone(), options, started: None })
+        Ok(Self { plan: formula.plan().clone(), semantics, options, started: None })
     }
 
     /// The formula's signals, in the order that [`update_packed`](Self::update_packed) takes.
@@ -231,7 +231,7 @@ impl OnlineMonitor {
         type_of: &mut dyn FnMut(&str) -> Result<SignalType, Diagnostic>,
     ) -> Result<(), Diagnostic> {
         let base = self.options.time_base.unwrap_or(base);
-        let binding = Binding::new(&self.plan, base, self.options.semantics, type_of)?;
+        let binding = Binding::new(&self.plan, base, self.semantics, type_of)?;
         let judge = Judge::new(binding, self.options.repeated_times);
         let row = vec![f64::NAN; self.plan.signals.len()];
         self.started = Some(Started {
