@@ -144,6 +144,9 @@ fn a_bad_flag_is_named_with_a_hint() {
         .shell("simwatch run a.pass --faults f.fault")
         .expect(2, &["f.fault:2:", "`FailedButton`"]);
     folder.shell("simwatch run a.pass --junit ./a.pass").expect(2, &["would be overwritten"]);
+    folder
+        .shell("touch none.fault; simwatch run a.pass --faults none.fault")
+        .expect(2, &["lists no fault"]);
     folder.shell("simwatch run b.pass").expect(2, &["cannot read `b.pass`"]);
     assert_eq!(folder.read("a.pass"), CLEAN);
 }

@@ -92,3 +92,30 @@ fn each_of_the_seven_controllers_can_be_replaced() {
         );
     }
 }
+
+#[test]
+fn a_zero_delay_loop_is_blamed_on_its_controller_and_not_on_those_who_listen() {
+    struct Flapping(bool);
+    impl Controller for Flapping {
+        fn step(&mut self, io: &mut Io<'_>) {
+            self.timer(0, io);
+        }
+        fn timer(&mut self, token: u64, io: &mut Io<'_>) {
+            self.0 = !self.0;
+            io.send(if self.0 {
+                Drive { speed: Speed::Level, direction: Direction::Up }
+            } else {
+                Drive::STOP
+            });
+            io.start_timer(token, Time::ZERO);
+        }
+    }
+    let swap = Swap::replace(|_: &roles::DriveControl| Flapping(false));
+    let report =
+        Scenario::load(shipped("elevator/lunch.pass")).unwrap().controller(swap).run().unwrap();
+    assert!(
+        report.failures[0].finding.message.starts_with("drive_control restarts a timer"),
+        "{}",
+        report.to_text()
+    );
+}

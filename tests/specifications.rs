@@ -104,6 +104,13 @@ fn temporal_logic_agrees_with_the_rust_monitors_on_every_defect() {
 }
 
 #[test]
+fn an_edge_in_held_time_is_explained_by_the_values_at_and_just_before_it() {
+    let (_, report) = check("G(!rise(speed < 5))", SPEED, &["--semantics", "held"]);
+    let message = report["monitors"][0]["findings"][0]["message"].as_str().unwrap();
+    assert!(message.contains("(speed = 4); just before, `speed < 5` is false"), "{message}");
+}
+
+#[test]
 fn a_specification_is_skipped_stopped_on_and_shrunk_like_any_monitor() {
     let folder = Folder::new()
         .with("s/fast.stl", "require gentle: G(v <= 4)\nrequire lit: G(car_weight.weight < 9000)")

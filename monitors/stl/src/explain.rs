@@ -282,6 +282,7 @@ impl Walk<'_> {
                     let neighbour = match step.direction {
                         Direction::Future => self.rows.get(row).copied(),
                         _ if step.is_instant && binding.semantics == Semantics::Held => {
+                            lead.push_str("just before, ");
                             Some(at - 1).filter(|before| *before >= self.rows[0])
                         }
                         Direction::Past => row.checked_sub(2).map(|row| self.rows[row]),

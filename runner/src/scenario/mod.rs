@@ -250,6 +250,7 @@ impl Scenario {
 
     /// Adds the faults of a RON list, or of a file in the model's own format.
     pub fn faults_from(mut self, path: &Path) -> Result<Self, Diagnostic> {
+        let before = self.faults.len();
         if is_ron(path) {
             self.add_faults(Ron::new(&Source::read(path)?))?;
         } else {
@@ -257,6 +258,11 @@ impl Scenario {
             self.model.read_faults(path, &mut |fault| {
                 trial.inject(&fault).map(|()| faults.push(fault))
             })?;
+        }
+        if self.faults.len() == before {
+            return Err(Diagnostic::new("the file lists no fault")
+                .in_file(path.display())
+                .hint("add one, or run without it"));
         }
         self.files.push(path.to_owned());
         self.note_arguments(&["--faults", &path.display().to_string()]);

@@ -56,7 +56,7 @@ pub struct Simulation {
     repeats: Repeats,
     /// Changes that listening parts have yet to hear of.
     untold: Vec<(Channel, Words)>,
-    /// The part that ran last, to be named if it panics or loops.
+    /// The part that ran last, to be named if it panics.
     current: PartId,
     time_limit: Time,
     options: RunOptions,
@@ -244,6 +244,7 @@ impl Simulation {
                 self.tell_listeners();
             }
         }
+        let mut last_timer = self.current;
         for _ in 0..CHAIN_LIMIT {
             if !self.around.schedule.begin_round() {
                 return;
@@ -259,6 +260,7 @@ impl Simulation {
                         io.around.schedule.after_step(part, io.around.sleep_until);
                     }),
                     Due::Timer(part, token) => self.call(part, |controller, io| {
+                        last_timer = part;
                         controller.timer(token, io);
                         io.around.schedule.wake(part);
                     }),
@@ -266,7 +268,7 @@ impl Simulation {
                 self.tell_listeners();
             }
         }
-        self.fail_as_looping("restarts a timer with no delay");
+        self.fail_as_looping(last_timer, "restarts a timer with no delay");
     }
 
     /// Runs one of a part's methods, then sends what it sent.
@@ -341,7 +343,8 @@ impl Simulation {
                 (generation_end, generations) = (self.untold.len(), generations + 1);
                 // The second limit is for a loop that sends more with each generation.
                 if generations > CHAIN_LIMIT || told > 100 * CHAIN_LIMIT {
-                    self.fail_as_looping("answers each change with another");
+                    let sender = self.around.network.lines[channel.index()].sender;
+                    self.fail_as_looping(sender, "answers each change with another");
                     break;
                 }
             }
@@ -364,8 +367,8 @@ impl Simulation {
         self.probes.iter().for_each(|(part, probe)| probe.set(self.controllers[*part].state()));
     }
 
-    fn fail_as_looping(&mut self, how: &str) {
-        let message = format!("{} {how}, so time cannot pass", self.around.names[self.current]);
+    fn fail_as_looping(&mut self, part: PartId, how: &str) {
+        let message = format!("{} {how}, so time cannot pass", self.around.names[part]);
         self.around.halt.get_or_insert(Halt::failure("zero-delay loop", message, &[]));
     }
 
