@@ -16,11 +16,12 @@ pub use simwatch_monitors::{
 };
 pub use simwatch_payloads::{Can, Payload, Time, payload, payload_enum, signals::Trace};
 pub use simwatch_report::{
-    DefectReport, DefectTotals, FailedRun, Mean, Render, RequirementTotals, ScenarioTotals,
-    SuiteReport,
+    AnalysisReport, DefectReport, DefectTotals, FailedRun, LogResult, Mean, Render,
+    RequirementTotals, ScenarioTotals, Statistics, SuiteReport,
 };
 pub use simwatch_runner::{
-    Acceptance, Binding, Follow, Jobs, Listing, Registry, Replay, Scenario, Shard, Spec, Suite,
+    Acceptance, Analysis, Binding, Follow, Jobs, Listing, Registry, Replay, Scenario, Setting,
+    Shard, Spec, Suite,
 };
 
 /// Columns of values over time, and the monitors that read them.

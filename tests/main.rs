@@ -4,6 +4,7 @@ mod bad_input;
 mod brake;
 mod determinism;
 mod docs;
+mod lola;
 mod passengers;
 mod real_files;
 mod recordings;

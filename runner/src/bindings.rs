@@ -146,16 +146,16 @@ impl Formula {
 
 /// A monitor that gets some of its signals through [`Binding`]s. Of several for one name, the last
 /// whose signals the source has counts.
-pub(crate) struct Bound {
-    monitor: Box<dyn SignalMonitor>,
+pub(crate) struct Bound<M: ?Sized> {
+    pub(crate) monitor: Box<M>,
     bindings: Vec<Binding>,
     /// For each input of the monitor, how it is made and from which columns of a batch.
     inputs: Vec<(Input, Vec<usize>)>,
 }
 
-impl Bound {
+impl<M: ?Sized> Bound<M> {
     /// A binding of a name that `monitor` does not read has no effect.
-    pub(crate) fn new(monitor: Box<dyn SignalMonitor>, bindings: Vec<Binding>) -> Self {
+    pub(crate) fn new(monitor: Box<M>, bindings: Vec<Binding>) -> Self {
         Self { monitor, bindings, inputs: Vec::new() }
     }
 }
@@ -178,7 +178,7 @@ fn resolve(
     failure.map_or_else(|| Ok((Input::Signal(name.to_owned()), type_of(name)?)), Err)
 }
 
-impl SignalMonitor for Bound {
+impl<M: SignalMonitor + ?Sized> SignalMonitor for Bound<M> {
     fn start(
         &mut self,
         options: &SignalOptions,

@@ -1,6 +1,7 @@
 //! Puts models, monitors, controllers and faults together, and runs them.
 
 mod accept;
+mod analysis;
 mod bindings;
 mod elevator;
 mod inputs;
@@ -11,6 +12,7 @@ mod replay;
 mod ron_file;
 mod scenario;
 mod space;
+mod setting;
 mod specs;
 mod subject;
 mod suite;
@@ -18,6 +20,7 @@ mod system;
 mod watchers;
 
 pub use accept::Acceptance;
+pub use analysis::Analysis;
 pub use bindings::Binding;
 pub use jobs::{Jobs, Shard};
 pub use model::{Configuration, Model};
@@ -26,6 +29,7 @@ pub use replay::Replay;
 pub use ron_file::{Fields, Ron, to_ron};
 pub use scenario::Scenario;
 pub use space::{Axis, Shape, Space};
+pub use setting::Setting;
 pub use specs::{Follow, Spec};
 pub use subject::{Case, Focus, Outcome, Subject};
 pub use suite::Suite;

@@ -12,14 +12,17 @@ use serde::{Deserialize, Serialize};
 use simwatch_diagnostics::{Diagnostic, suggest};
 use simwatch_logs::{Batches, Log, Note, Severity};
 use simwatch_monitors::{Finding, Host, Report, Semantics, SignalMonitor, SignalOptions};
-use simwatch_payloads::signals::Batch;
+use simwatch_payloads::signals::{Batch, SignalType};
 use simwatch_stl::{Formula, Specification};
 
-use crate::{Binding, Ron, bindings::Bound, scenario::has_extension, to_ron};
+use crate::{Binding, Ron, Setting, bindings::Bound, scenario::has_extension, to_ron};
 
 type Reader = fn(&Path) -> Result<Spec, Diagnostic>;
 
-const LANGUAGES: &[(&str, Reader)] = &[("stl", |path| Ok(Spec::new(Specification::read(path)?)))];
+const LANGUAGES: &[(&str, Reader)] = &[
+    ("stl", |path| Ok(Spec::new(Specification::read(path)?))),
+    ("lola", |path| Ok(simwatch_lola::Specification::read(path)?.into())),
+];
 /// How often a check that waits for a pipe asks whether to go on.
 const PATIENCE: Duration = Duration::from_millis(100);
 
@@ -28,6 +31,10 @@ const PATIENCE: Duration = Duration::from_millis(100);
 pub struct Spec {
     pub(crate) file: Option<PathBuf>,
     make: Arc<dyn Fn() -> Box<dyn SignalMonitor> + Send + Sync>,
+    /// Set if it is in Lola.
+    pub(crate) streams: Option<simwatch_lola::Specification>,
+    /// The constants that have been overridden.
+    constants: Vec<Setting>,
     /// The time model. The default is held for simulations and recordings, and discrete for logs.
     pub semantics: Option<Semantics>,
     /// Names in the specification, and the signals that they stand for.
@@ -49,10 +56,15 @@ pub struct Follow<'a> {
 impl Spec {
     /// Any signal monitor. Each run gets a clone of it.
     pub fn new(monitor: impl SignalMonitor + Clone + Sync + 'static) -> Self {
-        let make = Arc::new(move || Box::new(monitor.clone()) as _);
+        Self::made_by(Arc::new(move || Box::new(monitor.clone())))
+    }
+
+    fn made_by(make: Arc<dyn Fn() -> Box<dyn SignalMonitor> + Send + Sync>) -> Self {
         Self {
             file: None,
             make,
+            streams: None,
+            constants: Vec::new(),
             semantics: None,
             bindings: Vec::new(),
             keep_robustness_signal: false,
@@ -79,8 +91,52 @@ impl Spec {
 
     /// Whether a monitor's name is meant as a file's.
     pub fn is_file_name(name: &str) -> bool {
-        name.contains(['/', '\\'])
-            || LANGUAGES.iter().any(|language| has_extension(name.as_ref(), language.0))
+        name.contains(['/', '\\']) || Self::is_file(name.as_ref())
+    }
+
+    /// Whether `path` ends as a specification's name does.
+    pub fn is_file(path: &Path) -> bool {
+        LANGUAGES.iter().any(|language| has_extension(path, language.0))
+    }
+
+    /// The file that it was read from.
+    pub fn file(&self) -> Option<&Path> {
+        self.file.as_deref()
+    }
+
+    /// Its streams, if it is in Lola.
+    pub fn streams(&self) -> Option<&simwatch_lola::Specification> {
+        self.streams.as_ref()
+    }
+
+    /// The names of its inputs, unless they depend on what a source holds.
+    pub fn signals(&self) -> Option<Vec<String>> {
+        (self.make)().start(&SignalOptions::default(), &mut |_| Ok(SignalType::Float)).ok()
+    }
+
+    /// Overrides each constant in those of `specs` that have it, of which there must be one.
+    pub fn set_all(specs: &mut [Self], constants: &[Setting]) -> Result<(), Diagnostic> {
+        for setting in constants {
+            let known =
+                || specs.iter().flat_map(Self::streams).flat_map(|streams| streams.constants());
+            if !known().any(|name| name == setting.name) {
+                return Err(Diagnostic::new(format!("there is no constant `{}`", setting.name))
+                    .hint(suggest(&setting.name, known())));
+            }
+            specs.iter_mut().try_for_each(|spec| spec.set_if_known(setting))?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn set_if_known(&mut self, setting: &Setting) -> Result<(), Diagnostic> {
+        if let Some(streams) =
+            self.streams().filter(|streams| streams.constants().any(|name| name == setting.name))
+        {
+            Self { make: self.make, streams: self.streams, .. } =
+                streams.with_constant(&setting.name, &setting.value)?.into();
+            self.constants.push(setting.clone());
+        }
+        Ok(())
     }
 
     /// Checks a whole log.
@@ -90,21 +146,44 @@ impl Spec {
     }
 
     /// Checks a log as its rows come, in memory that does not grow with it.
-    pub fn follow(&self, mut log: Log, follow: Follow<'_>) -> Result<Report, Diagnostic> {
+    pub fn follow(&self, log: Log, follow: Follow<'_>) -> Result<Report, Diagnostic> {
+        self.follow_with((self.make)(), log, follow, |_| Ok(()))
+    }
+
+    /// The same with a monitor of the caller's, which `inspect` gets whenever it has moved on.
+    pub(crate) fn follow_with<M: SignalMonitor + ?Sized>(
+        &self,
+        monitor: Box<M>,
+        mut log: Log,
+        follow: Follow<'_>,
+        mut inspect: impl FnMut(&mut M) -> Result<(), Diagnostic>,
+    ) -> Result<Report, Diagnostic> {
         let Follow { keep_all_findings, on_finding, progress } = follow;
         let options = SignalOptions {
             time_base: log.time_base(),
+            starts_at_first_row: !log.is_table(),
             keep_all_findings,
             ..self.options(Semantics::Discrete)
         };
-        let mut monitor = self.monitor();
+        let mut monitor = Bound::new(monitor, self.bindings.clone());
         let inputs = monitor.start(&options, &mut |name| Ok(log.signal(name)?.signal_type))?;
+        // A table's types are guessed from its first rows, and the specification knows better.
+        if log.is_table() {
+            for name in &inputs {
+                if let Some(declared @ (SignalType::Int | SignalType::Text)) =
+                    monitor.declared_type(name)
+                {
+                    log.read_as(name, declared)?;
+                }
+            }
+        }
         let mut notes = log.notes();
         let parcels = read_ahead(log.select(inputs)?);
 
         let mut report = Report { all_findings: keep_all_findings, ..Report::default() };
-        let mut tell = |monitor: &mut dyn SignalMonitor| {
-            monitor.take_findings().iter().for_each(|(name, finding)| on_finding(name, finding))
+        let mut tell = |monitor: &mut Bound<M>| {
+            monitor.take_findings().iter().for_each(|(name, finding)| on_finding(name, finding));
+            inspect(&mut monitor.monitor)
         };
         let (mut rows, mut has_lost_data) = (0, false);
         loop {
@@ -113,7 +192,7 @@ impl Spec {
                     let batch = batch?;
                     rows += batch.len() as u64;
                     monitor.feed(&batch)?;
-                    tell(&mut *monitor);
+                    tell(&mut monitor)?;
                 }
                 Ok(Parcel::End(all_notes)) => {
                     has_lost_data =
@@ -132,7 +211,7 @@ impl Spec {
             }
         }
         report.monitors = monitor.finish();
-        tell(&mut *monitor);
+        tell(&mut monitor)?;
         for monitor in report.monitors.iter_mut().filter(|_| has_lost_data) {
             monitor.inconclusive.get_or_insert_with(|| {
                 "part of the log could not be read; the notes say which".to_owned()
@@ -147,8 +226,11 @@ impl Spec {
     }
 
     /// With the settings that a scenario gives it.
-    pub(crate) fn configured(self, parameters: Ron<'_>) -> Result<Self, Diagnostic> {
-        let Settings { semantics, map } = parameters.parse()?;
+    pub(crate) fn configured(mut self, parameters: Ron<'_>) -> Result<Self, Diagnostic> {
+        let Settings { semantics, map, set } = parameters.parse()?;
+        set.iter()
+            .try_for_each(|text| Self::set_all(std::slice::from_mut(&mut self), &[text.parse()?]))
+            .map_err(|error| parameters.blame(error))?;
         let semantics = semantics
             .map(|name| name.parse())
             .transpose()
@@ -162,6 +244,7 @@ impl Spec {
         let settings = Settings {
             semantics: self.semantics.map(|model| model.to_string()),
             map: self.bindings.iter().map(Binding::to_string).collect(),
+            set: self.constants.iter().map(Setting::to_string).collect(),
         };
         Some(format!(
             "{}: {}",
@@ -175,6 +258,7 @@ impl Spec {
         let mut arguments = vec!["--monitor".to_owned(), self.file.as_ref()?.display().to_string()];
         arguments.extend(self.semantics.map(|model| format!("--semantics={model}")));
         arguments.extend(self.bindings.iter().map(|binding| format!("--map={binding}")));
+        arguments.extend(self.constants.iter().map(|setting| format!("--set={setting}")));
         Some(arguments)
     }
 
@@ -194,12 +278,20 @@ impl Spec {
     }
 }
 
+impl From<simwatch_lola::Specification> for Spec {
+    fn from(streams: simwatch_lola::Specification) -> Self {
+        let own = streams.clone();
+        Self { streams: Some(streams), ..Self::made_by(Arc::new(move || Box::new(own.monitor()))) }
+    }
+}
+
 /// What a scenario may say of a specification.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Settings {
     semantics: Option<String>,
     map: Vec<String>,
+    set: Vec<String>,
 }
 
 enum Parcel {

@@ -66,9 +66,8 @@ impl Check {
         self.judging.protect(self.logs.iter().chain(&files))?;
         let specs =
             self.formula.iter().map(|text| Spec::formula(text)).chain(files.iter().map(Spec::read));
-        let mut specs = specs
-            .map(|spec| Ok(self.binding.apply(spec?)))
-            .collect::<Result<Vec<_>, Diagnostic>>()?;
+        let mut specs = specs.collect::<Result<Vec<_>, _>>()?;
+        self.binding.apply(&mut specs)?;
         specs.iter_mut().for_each(|spec| spec.keep_robustness_signal = self.signal);
         let acceptance = self.judging.acceptance()?;
 

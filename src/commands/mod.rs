@@ -1,5 +1,6 @@
 //! The command line: a file for each subcommand.
 
+mod analyze;
 mod check;
 mod judging;
 mod list;
@@ -37,6 +38,7 @@ enum Command {
     Run(run::Run),
     Test(test::Test),
     Check(check::Check),
+    Analyze(analyze::Analyze),
     Shrink(shrink::Shrink),
     Signals(signals::Signals),
     List(list::List),
@@ -60,6 +62,7 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Check(check) => check.execute(&registry),
         Command::Shrink(shrink) => shrink.execute(&registry),
         Command::Signals(signals) => signals.execute(),
+        Command::Analyze(analyze) => analyze.execute(),
         Command::New(new) => new.execute(),
         Command::List(list) => list.execute(&registry),
     };

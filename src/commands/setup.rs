@@ -55,11 +55,12 @@ impl Setup {
         if self.no_monitors {
             scenario = scenario.without_monitors();
         }
-        scenario =
-            self.monitors.iter().try_fold(scenario, |s, name| match Spec::is_file_name(name) {
-                true => Ok(s.spec(self.binding.apply(Spec::read(name)?))),
-                false => s.monitor_named(name),
-            })?;
+        let (files, names): (Vec<_>, Vec<_>) =
+            self.monitors.iter().partition(|name| Spec::is_file_name(name));
+        let mut specs = files.into_iter().map(Spec::read).collect::<Result<Vec<_>, _>>()?;
+        self.binding.apply(&mut specs)?;
+        scenario = names.into_iter().try_fold(scenario, |s, name| s.monitor_named(name))?;
+        scenario = specs.into_iter().fold(scenario, Scenario::spec);
         scenario = self.skipped.iter().try_fold(scenario, |s, name| s.skip_monitor(name))?;
         scenario =
             self.controllers.iter().try_fold(scenario, |s, name| s.controller_named(name))?;

@@ -1,6 +1,7 @@
 use clap::Args;
+use simwatch_diagnostics::Diagnostic;
 use simwatch_monitors::Semantics;
-use simwatch_runner::{Binding, Spec};
+use simwatch_runner::{Binding, Setting, Spec};
 
 use super::parse;
 
@@ -16,12 +17,21 @@ pub(super) struct SpecOptions {
     /// Let a name in the specification stand for a signal, or a formula of signals; may be repeated
     #[arg(long = "map", value_name = "NAME=SIGNAL", value_parser = parse::<Binding>)]
     bindings: Vec<Binding>,
+
+    /// Override a constant of a Lola specification; may be repeated
+    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = parse::<Setting>)]
+    pub(super) constants: Vec<Setting>,
 }
 
 impl SpecOptions {
-    pub(super) fn apply(&self, mut spec: Spec) -> Spec {
+    pub(super) fn apply(&self, specs: &mut [Spec]) -> Result<(), Diagnostic> {
+        specs.iter_mut().for_each(|spec| self.bind(spec));
+        Spec::set_all(specs, &self.constants)
+    }
+
+    /// Applies all but the constants.
+    pub(super) fn bind(&self, spec: &mut Spec) {
         spec.semantics = self.semantics;
         spec.bindings.clone_from(&self.bindings);
-        spec
     }
 }
