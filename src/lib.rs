@@ -92,6 +92,8 @@ mod manual {
     struct Checking;
     #[doc = include_str!("../docs/elevator.md")]
     struct Elevator;
+    #[doc = include_str!("../docs/lola.md")]
+    struct Lola;
     #[doc = include_str!("../docs/monitors.md")]
     struct Monitors;
     #[doc = include_str!("../docs/testing.md")]
