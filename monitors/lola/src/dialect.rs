@@ -2,6 +2,8 @@ use std::{fmt, sync::LazyLock};
 
 use regex_lite::Regex;
 
+pub(crate) const NO_BREAK_SPACE: &str = "\u{a0}";
+
 /// The syntax in which a specification is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
@@ -14,7 +16,8 @@ pub enum Dialect {
 impl Dialect {
     /// The dialect that most declarations are in, so that one mistake gets the right advice.
     pub(crate) fn of(text: &str) -> Self {
-        let words: Vec<&str> = words(text).map(|(_, word)| word).chain(["", ""]).collect();
+        let words = words(text).map(|(_, word)| word).filter(|word| *word != NO_BREAK_SPACE);
+        let words: Vec<&str> = words.chain(["", ""]).collect();
         let vote = |declaration: &[&str]| match declaration {
             ["input" | "output", _, ":" | "(" | "@" | "spawn" | "eval" | "close" | "mirrors"] => 1,
             ["import" | "constant", ..] | ["trigger", "@" | "eval" | "spawn", _] => 1,
@@ -38,7 +41,7 @@ impl fmt::Display for Dialect {
 pub(crate) fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
     static WORD: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(
-            r#"//.*|#(?: .*)|/\*(?s:.*?)(?:\*/|$)|"(?:\\"|[^"])*"?|[\w\u{80}-\u{10ffff}]+|\S"#,
+            r#"//.*|#(?: .*)|/\*(?s:.*?)(?:\*/|$)|"(?:\\"|[^"])*"?|[\w\u{a1}-\u{10ffff}]+|\S"#,
         )
         .expect("the pattern is valid")
     });

@@ -134,3 +134,9 @@ fn two_colons_stand_for_the_dot_in_a_signals_name() {
     let text = "input battery::volts: Float64 trigger battery::volts < 10.0 \"low\"";
     assert_eq!(said(text, "battery.volts \n 12 \n 9"), ["1s low"]);
 }
+
+#[test]
+fn no_break_spaces_are_spaces_outside_of_texts() {
+    let text = "input a : Int64 trigger a > 1 \"so high\"".replace(' ', "\u{a0}");
+    assert_eq!(said(&text, "a \n 2"), ["0s so\u{a0}high"]);
+}

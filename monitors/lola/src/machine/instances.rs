@@ -1,6 +1,6 @@
 //! The instances of a stream, and how they are found by key.
 
-use std::collections::VecDeque;
+use std::{cell::Cell, collections::VecDeque};
 
 use rustc_hash::FxHashMap;
 use simwatch_expr::Word;
@@ -46,6 +46,8 @@ pub(super) struct Instances {
     /// The slots that got a value in that step, if the stream has parameters.
     pub(super) fresh: Vec<usize>,
     by_key: FxHashMap<Box<[Word]>, usize>,
+    /// The slot that was found last. The clauses of one step mostly ask for the same key.
+    recent: Cell<Option<usize>>,
     by_partial_key: Vec<FxHashMap<Box<[Word]>, Vec<usize>>>,
     /// Closed instances stay as long as a window covers their values: until when, which slot, and
     /// the step of the spawn.
@@ -64,6 +66,7 @@ impl Instances {
             last_step: 0,
             fresh: Vec::new(),
             by_key: FxHashMap::default(),
+            recent: Cell::new(None),
             by_partial_key: vec![FxHashMap::default(); stream.partial_keys.len()],
             lingering: VecDeque::new(),
             free: Vec::new(),
@@ -73,7 +76,10 @@ impl Instances {
     /// The slot of the instance with `key`, which may have been closed.
     #[inline]
     pub(super) fn find(&self, key: &[Word]) -> Option<usize> {
-        self.by_key.get(key).copied()
+        if self.recent.get().is_none_or(|slot| *self.slots[slot].key != *key) {
+            self.recent.set(self.by_key.get(key).copied());
+        }
+        self.recent.get()
     }
 
     /// The open instances whose key has `part` as its partial key of that number.
@@ -128,6 +134,7 @@ impl Instances {
             if self.slots[slot].spawned.step == spawned {
                 self.by_key.remove(&self.slots[slot].key);
                 self.free.push(slot);
+                self.recent.set(None);
             }
         }
     }

@@ -9,7 +9,7 @@ use simwatch_diagnostics::{Diagnostic, Source};
 use super::{bytes, streams};
 use crate::{
     Result,
-    dialect::words,
+    dialect::{NO_BREAK_SPACE, words},
     form::{Constant, Form, Notation, line_of},
 };
 
@@ -70,13 +70,22 @@ fn check_size(source: &Source) -> Result<()> {
 
 fn read(source: &Source) -> Result<Form> {
     RUNS_FRONT_END.set(true);
-    let config = ParserConfig::for_string(source.text().to_owned());
+    let config = ParserConfig::for_string(with_plain_spaces(source.text()));
     let ast = rtlola_frontend::parse_to_ast(&config).map_err(|error| translate(source, &error))?;
     check_offsets(source, &ast)?;
     let mir = rtlola_frontend::parse(&config).map_err(|error| translate(source, &error))?;
     RUNS_FRONT_END.set(false);
     let constants = ast.constants.iter().map(|constant| describe(source, constant)).collect();
     Ok(Form { constants, ..streams::lower(source, &mir)? })
+}
+
+/// Text pasted from a web page has no-break spaces. Two spaces take as many bytes, so spans hold.
+fn with_plain_spaces(text: &str) -> String {
+    let mut plain = text.to_owned();
+    for (start, space) in words(text).filter(|(_, word)| *word == NO_BREAK_SPACE) {
+        plain.replace_range(start..start + space.len(), "  ");
+    }
+    plain
 }
 
 fn describe(source: &Source, constant: &ast::Constant) -> Constant {
