@@ -105,13 +105,13 @@ fn a_map_sends_each_specification_to_its_logs() {
         .with("a.csv", LOG)
         .with("b1.csv", QUIET)
         .with("b2.dat", "time_s y\n0 3\n")
-        .with("all.map", "# all\r\nlimit -> a,\r\n   b*, a.csv\r\nlow -> a\r\n[b2]\r\nx = y * 2\r\n[a]\r\nset limit = 8\r\n");
+        .with("all.map", "# all\r\nlimit -> a,\r\n   b*, a.csv\r\nlow -> a\r\n[b2.dat]\r\nx = y * 2\r\n[a]\r\nset limit = 8\r\n");
     let (status, report) = folder.json(&["analyze", "all.map"]);
     assert_eq!(status, 1);
     assert_eq!(results(&report)[0], "a.csv limit violated 2");
     assert!(results(&report)[1].starts_with("a.csv low violated"));
     assert_eq!(results(&report)[2..], ["b1.csv limit ok 0", "b2.dat limit violated 1"]);
-    assert_eq!(folder.json(&["analyze", "all.map", "--jobs", "1"]).1, report);
+    assert_eq!(folder.json(&["analyze", "./all.map", "--jobs", "1"]).1, report);
     assert_eq!(
         results(&folder.json(&["analyze", "all.map", "--set", "limit=6.5"]).1)[0],
         "a.csv limit violated 3"

@@ -48,7 +48,7 @@ def measure(command: list[str | Path], output: Path) -> Cost:
 
 
 def median(costs: list[Cost]) -> Cost:
-    return Cost(*map(statistics.median, zip(*costs)))
+    return Cost(*map(statistics.median, zip(*costs, strict=True)))
 
 
 def ours(spec: Path, trace: Path) -> list[str | Path]:
@@ -58,8 +58,8 @@ def ours(spec: Path, trace: Path) -> list[str | Path]:
 def compare(spec: Path, trace: Path, peer: str, rounds: int) -> None:
     our_output, their_output = trace.with_name("ours.json"), trace.with_name("theirs.txt")
     our_command = [*ours(spec, trace), "--all-findings", "--format", "json"]
-    their_command = [peer, "monitor", spec, "--offline", "relative", "--csv-in", trace]
-    their_command += ["-v", "violations", "--output-file", their_output]
+    their_command: list[str | Path] = [peer, "monitor", spec, "--offline", "relative"]
+    their_command += ["--csv-in", trace, "-v", "violations", "--output-file", their_output]
     our_costs, their_costs = [], []
     for _ in range(rounds):
         our_costs.append(measure(our_command, our_output))
@@ -82,7 +82,7 @@ def main(folder: Path, peer: str, rounds: int, scratch: Path) -> None:
     def generate(rows: int, keys: int) -> Path:
         trace = scratch / f"{rows} rows, {keys} keys.csv"
         with trace.open("w") as file:
-            command = [sys.executable, folder / "gen.py", str(rows), str(keys)]
+            command = [sys.executable, str(folder / "gen.py"), str(rows), str(keys)]
             subprocess.check_call(command, stdout=file)
         return trace
 
@@ -101,4 +101,4 @@ if __name__ == "__main__":
     if len(sys.argv) not in (3, 4):
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as directory:
-        main(Path(sys.argv[1]), sys.argv[2], int([*sys.argv, 3][3]), Path(directory))
+        main(Path(sys.argv[1]), sys.argv[2], int([*sys.argv, "3"][3]), Path(directory))

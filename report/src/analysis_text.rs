@@ -47,9 +47,10 @@ fn findings(monitor: &MonitorReport, shows_all: bool) -> String {
     let listed = if shows_all { usize::MAX } else { LISTED };
     let fired = monitor.triggers.iter().filter(|trigger| trigger.firings > 0);
     let regions: String = fired.map(|trigger| regions(trigger, listed)).collect();
-    if regions.is_empty() {
+    if monitor.robustness.is_some() {
         return crate::text::details(monitor, shows_all);
     }
+    // The regions stand for the warnings, and the statistics for the summary.
     let rest = MonitorReport {
         findings: Vec::new(),
         warnings: 0,
@@ -152,5 +153,5 @@ fn conclusion(report: &AnalysisReport) -> String {
     if report.requires_exercise && !never.is_empty() {
         totals += &printable(&format!(", never put to the test: {}", never.join(", ")));
     }
-    last_line(report.overall(), &totals, report.results.len() as u64, report.planned)
+    last_line(report.overall(), &totals, report.results.len() as u64, report.planned) + "\n"
 }

@@ -1,6 +1,6 @@
 //! Finds the files that a name or a pattern stands for.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
 use simwatch_diagnostics::{Diagnostic, suggest};
@@ -25,6 +25,11 @@ fn extension(path: &Path) -> String {
 pub(super) fn stem(path: &Path) -> String {
     let plain = if extension(path) == "gz" { path.with_extension("") } else { path.to_owned() };
     plain.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// With no `./`, so that a file has one path however it was found.
+pub(super) fn plain(path: &Path) -> PathBuf {
+    path.components().filter(|part| *part != Component::CurDir).collect()
 }
 
 fn is_log(path: &Path) -> bool {
@@ -64,7 +69,7 @@ fn matches(folder: &Path, name: &str) -> Vec<PathBuf> {
 pub(super) fn logs(folder: &Path, name: &str) -> Result<Vec<PathBuf>, Diagnostic> {
     let exact = folder.join(name);
     if exact.is_file() {
-        return Ok(vec![exact]);
+        return Ok(vec![plain(&exact)]);
     }
     let mut found = Vec::new();
     for path in matches(folder, name) {
@@ -73,7 +78,7 @@ pub(super) fn logs(folder: &Path, name: &str) -> Result<Vec<PathBuf>, Diagnostic
             entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')
         };
         found.extend(entries.filter_entry(is_shown).filter_map(|entry| match entry {
-            Ok(entry) => entry.file_type().is_file().then(|| entry.into_path()),
+            Ok(entry) => entry.file_type().is_file().then(|| plain(entry.path())),
             Err(error) if error.loop_ancestor().is_some() => None,
             Err(error) => error.path().map(Path::to_owned),
         }));

@@ -88,14 +88,9 @@ impl Analysis {
     }
 
     fn group(&mut self, paths: &[PathBuf]) -> (String, Result<Vec<usize>, Diagnostic>) {
-        // The search drops a leading `./`.
-        let folder = self.folder.strip_prefix(".").unwrap_or(&self.folder);
-        let label = |path: &PathBuf| {
-            path.strip_prefix(&self.folder).or(path.strip_prefix(folder)).unwrap_or(path).to_owned()
-        };
-        let labels: Vec<PathBuf> = paths.iter().map(label).collect();
-        let label =
-            labels.iter().map(|label| label.to_string_lossy()).collect::<Vec<_>>().join(" + ");
+        let folder = files::plain(&self.folder);
+        let labels = paths.iter().map(|path| path.strip_prefix(&folder).unwrap_or(path));
+        let label = labels.map(Path::to_string_lossy).collect::<Vec<_>>().join(" + ");
         (label, Ok(paths.iter().map(|path| self.add_log(path.clone())).collect()))
     }
 
