@@ -63,6 +63,21 @@ pub mod elevator {
     pub use simwatch_payloads::elevator::*;
 }
 
+/// The vehicle models: their payloads, their controllers' roles and the car's standard monitors.
+pub mod vehicle {
+    pub use simwatch_payloads::vehicle::*;
+    pub use simwatch_vehicle_monitors::*;
+
+    /// The jobs that a [`Swap`](crate::Swap) can give to a controller of your own.
+    pub mod roles {
+        pub use simwatch_vehicle::{
+            car::{Calibration as CarCalibration, CruiseControl, DriveControl, ShiftControl},
+            clutch::{Calibration as ClutchCalibration, ClutchControl},
+            flap::{Calibration as FlapCalibration, FlapControl},
+        };
+    }
+}
+
 /// What it takes to add a model of your own.
 pub mod model {
     pub use simwatch_kernel::{
@@ -94,6 +109,8 @@ mod manual {
     struct Elevator;
     #[doc = include_str!("../docs/lola.md")]
     struct Lola;
+    #[doc = include_str!("../docs/models.md")]
+    struct Models;
     #[doc = include_str!("../docs/monitors.md")]
     struct Monitors;
     #[doc = include_str!("../docs/testing.md")]

@@ -73,13 +73,13 @@ proptest! {
         setup in setup(),
         traffic in traffic(30),
         faults in faults(),
-        defect in prop::option::weighted(0.4, prop::sample::select(Registry::default().defects())),
+        defect in prop::option::weighted(0.4, prop::sample::select(elevator_defects())),
         seed: u64,
     ) {
         let setup = setup.replace("3h", "10min");
         let mut standard = scenario(&format!("({setup}, {traffic}, faults: [{faults}])")).seed(seed);
         if let Some(defect) = defect {
-            standard = standard.defect(&defect.name).unwrap();
+            standard = standard.defect(&defect).unwrap();
         }
         let mut plain = standard.clone();
         plain.options().plain = true;
@@ -117,6 +117,7 @@ fn the_send_counter_hears_every_payload_at_its_period() {
     Registry::default()
         .payloads()
         .iter()
+        .filter(|payload| payload.model == "elevator")
         .for_each(|payload| assert!(sends.get(&payload.name).is_some(), "{}", payload.name));
     for (name, per_second) in [
         ("hall_call", 17.0 * 50.0),

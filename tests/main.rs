@@ -13,5 +13,7 @@ mod scripts;
 mod shrink;
 mod signals;
 mod specifications;
+mod subjects;
 mod suites;
 mod support;
+mod vehicle;

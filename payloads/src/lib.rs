@@ -8,6 +8,7 @@ mod payload;
 pub mod signals;
 mod time;
 mod timers;
+pub mod vehicle;
 
 pub use can::{Can, CanFrame, CanMessage};
 pub use catalog::{Catalog, Channel};

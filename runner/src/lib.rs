@@ -17,6 +17,7 @@ mod specs;
 mod subject;
 mod suite;
 mod system;
+mod vehicle;
 mod watchers;
 
 pub use accept::Acceptance;

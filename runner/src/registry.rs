@@ -5,7 +5,7 @@ use simwatch_diagnostics::{Diagnostic, Source, suggest};
 use simwatch_kernel::Swap;
 use simwatch_monitors::{AnyMonitor, Monitor};
 
-use crate::{Model, Ron, elevator};
+use crate::{Model, Ron, elevator, vehicle};
 
 pub(crate) type MakeMonitor = Arc<dyn Fn() -> AnyMonitor + Send + Sync>;
 
@@ -49,13 +49,13 @@ pub struct Registry {
 impl Default for Registry {
     fn default() -> Self {
         let (models, monitors, controllers, defects) = Default::default();
-        elevator::register(Self {
+        vehicle::register(elevator::register(Self {
             models,
             monitors,
             controllers,
             defects,
             program: "simwatch".into(),
-        })
+        }))
     }
 }
 

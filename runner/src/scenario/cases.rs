@@ -41,11 +41,13 @@ impl Subject for Scenario {
 
     fn describe(&self, case: &Case) -> String {
         let (own, faults) = self.split(case);
-        let own = counted(own.len() as u64, self.configuration.items().0);
-        if self.faults.is_empty() {
-            own
-        } else {
-            format!("{own} and {}", counted(faults.len() as u64, "fault"))
+        let (noun, whole_count) = self.configuration.items();
+        let (own, faults) =
+            (counted(own.len() as u64, noun), counted(faults.len() as u64, "fault"));
+        match (whole_count, self.faults.len()) {
+            (0, _) => faults,
+            (_, 0) => own,
+            _ => format!("{own} and {faults}"),
         }
     }
 
