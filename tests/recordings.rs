@@ -140,3 +140,17 @@ fn a_damaged_recording_gives_an_error_or_no_false_alarm() {
         }
     });
 }
+
+#[test]
+fn a_whole_replay_passes_nothing_that_it_did_not_check() {
+    let folder = Folder::new()
+        .with("a.pass", "0s 1 FRONT 3 FRONT")
+        .with("a.stl", "require gentle: G(drive_speed.speed < 1)");
+    folder.shell("simwatch run a.pass --monitor a.stl --record a.mcap").expect(1, &[]);
+    folder.shell("simwatch check -t a.mcap").expect(3, &["gentle is inconclusive"]);
+    folder.shell("simwatch run a.pass --defect drive-skips-slow --record a.mcap").expect(1, &[]);
+    folder.shell("simwatch check -t a.mcap").expect(1, &["FAILURE (brake rule 7)"]);
+    folder
+        .shell("simwatch check -t a.mcap --monitor R-T7")
+        .expect(0, &["the run itself failed: brake rule 7"]);
+}

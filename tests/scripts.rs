@@ -59,5 +59,7 @@ fn nothing_unknown_passes() {
     lantern("1s I 0s N 5 Turbo = true").expect(1, &["not injected", "unknown CAN message"]);
     lantern("1s A S DriveControl : STATE == STOPPED").expect(2, &["t.mf:2:", "unknown controller"]);
     lantern("1s A F CarLantern UP: lighted == true").expect(2, &["t.mf:2:", "spaces round them"]);
+    lantern("1s A F CarLight 4 FRONT : lighted == false")
+        .expect(0, &["no controller under test sends this"]);
     lantern("").expect(0, &["not exercised"]);
 }

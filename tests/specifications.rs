@@ -131,3 +131,36 @@ fn a_specification_is_skipped_stopped_on_and_shrunk_like_any_monitor() {
         .shell("simwatch run s/a.ron --monitor b.stl")
         .expect(2, &["b.stl:1:", "`drive.speed`"]);
 }
+
+#[test]
+fn a_signal_that_starts_late_hides_no_obligation() {
+    let log = |first: u32| {
+        (0..=20).fold("time_s,a,b\n".to_owned(), |log, t| {
+            format!("{log}{t},{},{}\n", u8::from(t == 1), if t >= first { "1" } else { "" })
+        })
+    };
+    for semantics in ["discrete", "held"] {
+        let status = |formula, first| check(formula, &log(first), &["--semantics", semantics]).0;
+        assert_eq!([status("G(a -> F[0,2] b)", 4), status("G(a -> F[0,2] b)", 3)], [3, 0]);
+        assert_eq!([status("G(a < 2 && b > 0)", 6), status("G(a < 2 && b > 0)", 5)], [3, 0]);
+    }
+}
+
+#[test]
+fn a_variant_that_the_model_lacks_is_refused_and_a_name_that_is_taken_is_qualified() {
+    let folder = Folder::new()
+        .with("a.pass", "0s 1 FRONT 3 FRONT")
+        .with("b.stl", "require R-T7: G(drive.speed != Fast)");
+    let folder = folder.with("a.stl", "require r: G(drive.speed != FAST)");
+    folder.shell("simwatch run a.pass --monitor a.stl").expect(2, &["cannot be `FAST`", "`Fast`"]);
+    folder.shell("simwatch run a.pass --monitor b.stl").expect(1, &["WARNING [R-T7 in b.stl]"]);
+}
+
+#[test]
+fn numbers_may_be_hexadecimal_and_dates_are_shown_as_dates() {
+    let folder =
+        Folder::new().with("a.csv", "time,id\n2024-03-01 08:00:00,5\n2024-03-01 08:00:01,2015\n");
+    folder
+        .shell("simwatch check -f 'G(id != 0x7DF)' -t a.csv")
+        .expect(1, &["(2024-03-01T08:00:01Z)"]);
+}

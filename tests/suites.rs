@@ -196,3 +196,16 @@ fn the_defect_table_judges_a_users_monitors_too() {
         table.missed().contains(&"door-ignores-overweight") && table.verdict() == Verdict::Violated
     );
 }
+
+#[test]
+fn what_was_not_run_is_named() {
+    let folder = folder().with("s/deep/Lost.mf", "1s A F Drive : speed == FAST");
+    folder.shell("simwatch test s/deep").expect(0, &["not run: s/deep/Lost.mf"]);
+    folder
+        .shell("simwatch test s/deep --shard 2/2 --require-exercised")
+        .expect(1, &["0 of 0 runs"]);
+    let folder = folder.with("late.ron", r#"[Blackout(from: "5h", duration: "1s")]"#);
+    folder
+        .shell("simwatch run s/deep/one.pass --faults late.ron")
+        .expect(0, &["ended before this fault began"]);
+}

@@ -119,7 +119,8 @@ impl SuiteReport {
     pub fn verdict(&self) -> Verdict {
         let own = if self.is_partial() {
             Verdict::Inconclusive
-        } else if self.requires_exercise && !self.never_exercised().is_empty() {
+        } else if self.requires_exercise && (self.runs() == 0 || !self.never_exercised().is_empty())
+        {
             Verdict::Violated
         } else {
             Verdict::Satisfied

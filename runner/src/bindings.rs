@@ -211,6 +211,14 @@ impl<M: SignalMonitor + ?Sized> SignalMonitor for Bound<M> {
         }
     }
 
+    fn compared_texts(&self) -> Vec<(String, String)> {
+        let bound = |(name, text): (String, String)| {
+            let binding = self.bindings.iter().rfind(|binding| binding.name == name);
+            (binding.map_or(name, |binding| binding.value.trim_matches('`').to_owned()), text)
+        };
+        self.monitor.compared_texts().into_iter().map(bound).collect()
+    }
+
     fn feed(&mut self, batch: &Batch<'_>) -> Result<(), Diagnostic> {
         let columns = self.inputs.iter_mut().map(|(input, columns)| {
             let columns: Vec<_> = columns.iter().map(|column| &batch.columns()[*column]).collect();

@@ -4,7 +4,7 @@ use std::{path::Path, sync::Arc};
 
 use ron::value::RawValue;
 use serde::Deserialize;
-use simwatch_diagnostics::Diagnostic;
+use simwatch_diagnostics::{Diagnostic, Source};
 use simwatch_elevator::{
     Building, Passenger, Pattern, Person, Script, Setup, defects, read_fault_file, read_pass_file,
     read_script, wire,
@@ -78,6 +78,19 @@ impl Model for Elevator {
     fn is_scenario(&self, path: &Path) -> bool {
         has_extension(path, "pass")
             || (has_extension(path, "mf") && path.with_extension("cf").exists())
+    }
+
+    fn passed_over(&self, files: &[std::path::PathBuf]) -> Vec<String> {
+        let scripts = || files.iter().filter(|file| has_extension(file, "mf"));
+        let texts: Vec<Source> = scripts().filter_map(|file| Source::read(file).ok()).collect();
+        let is_included = |file: &Path| {
+            let name = file.file_name().unwrap_or_default().to_string_lossy();
+            let mut lines = texts.iter().flat_map(|source| source.text().lines());
+            lines.any(|line| line.trim_start().starts_with('#') && line.contains(&*name))
+        };
+        let idle = scripts().filter(|file| !self.is_scenario(file) && !is_included(file));
+        idle.map(|file| format!("not run: {} has no .cf file of its name", file.display()))
+            .collect()
     }
 
     fn open(

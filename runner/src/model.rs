@@ -30,6 +30,11 @@ pub trait Model: Send + Sync + 'static {
         false
     }
 
+    /// A note for each of a folder's files that looks like a test, but will not be run.
+    fn passed_over(&self, _files: &[std::path::PathBuf]) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Reads a scenario in a format of its own, or gives `None` if the file is in no such format.
     /// `companion` is the second file of a format that has two, if the user named it.
     fn open(

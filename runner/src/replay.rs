@@ -6,7 +6,7 @@ use std::{
 
 use simwatch_diagnostics::{Diagnostic, Source};
 use simwatch_logs::Recording;
-use simwatch_monitors::{Host, HostOptions, Monitor, Report};
+use simwatch_monitors::{Host, HostOptions, Monitor, MonitorReport, Report};
 
 use crate::{Registry, Ron, Spec, watchers::Watchers};
 
@@ -17,6 +17,8 @@ pub struct Replay {
     watchers: Watchers,
     /// Those of the run's monitors that the registry has.
     recorded: Vec<String>,
+    /// Whether the report is to stand for the whole run, and not only for the chosen monitors.
+    is_whole: bool,
     /// How the monitors are treated.
     pub options: HostOptions,
 }
@@ -48,6 +50,7 @@ impl Replay {
             path: path.to_owned(),
             watchers,
             recorded,
+            is_whole: false,
             options: HostOptions::default(),
         }))
     }
@@ -65,8 +68,10 @@ impl Replay {
         Ok(self)
     }
 
-    /// Adds the registry's monitors that watched the run.
-    pub fn recorded_monitors(self) -> Result<Self, Diagnostic> {
+    /// Adds the registry's monitors that watched the run, and makes the report stand for the whole
+    /// run: it has the run's own failures, and any other requirement of the run is inconclusive.
+    pub fn recorded_monitors(mut self) -> Result<Self, Diagnostic> {
+        self.is_whole = true;
         self.recorded.clone().iter().try_fold(self, |replay, name| replay.monitor_named(name))
     }
 
@@ -86,14 +91,35 @@ impl Replay {
     pub fn run_while(&self, go_on: &dyn Fn() -> ControlFlow<()>) -> Result<Report, Diagnostic> {
         let recording = Recording::open(&self.path)?.ok_or_else(|| not_a_recording(&self.path))?;
         let monitors = self.watchers.make();
-        if monitors.is_empty() && self.watchers.specs.is_empty() {
+        if monitors.is_empty() && self.watchers.specs.is_empty() && !self.is_whole {
             return Err(Diagnostic::new("there is nothing to check")
                 .hint("name a monitor or a specification"));
         }
         let mut host = Host::new(recording.catalog().clone(), monitors, &self.options)?;
         recording.preset(&mut host);
         self.watchers.attach_specs(&mut host)?;
-        recording.replay(host, go_on)
+        let source = Source::new(self.path.display().to_string(), &recording.header().requirements);
+        let mut report = recording.replay(host, go_on)?;
+        if !self.is_whole {
+            report.notes.extend(
+                report
+                    .failures
+                    .drain(..)
+                    .map(|failure| format!("the run itself failed: {}", failure.kind)),
+            );
+            return Ok(report);
+        }
+        for name in Ron::new(&source).parse::<Vec<String>>()? {
+            if report.monitor(&name).is_none() {
+                let inconclusive = Some("it watched the run, but a recording does not hold it; name it with --spec or --monitor".to_owned());
+                report.monitors.push(MonitorReport {
+                    name,
+                    inconclusive,
+                    ..MonitorReport::default()
+                });
+            }
+        }
+        Ok(report)
     }
 }
 

@@ -27,6 +27,8 @@ pub struct Suite {
     pub jobs: Jobs,
     /// The known warnings.
     pub acceptance: Acceptance,
+    /// What the report is to say of files that were passed over.
+    pub notes: Vec<String>,
 }
 
 impl Suite {
@@ -44,7 +46,7 @@ impl Suite {
         paths: &[impl AsRef<Path>],
         load: impl Fn(&Path) -> Result<Scenario, Diagnostic>,
     ) -> Result<Self, Diagnostic> {
-        let mut scenarios: Vec<Scenario> = Vec::new();
+        let (mut scenarios, mut notes): (Vec<Scenario>, _) = Default::default();
         for path in paths.iter().map(AsRef::as_ref) {
             if !path.is_dir() {
                 scenarios.push(load(path)?);
@@ -67,6 +69,10 @@ impl Suite {
                     scenarios.push(load(file)?);
                 }
             }
+            Vec::extend(
+                &mut notes,
+                registry.models.iter().flat_map(|model| model.passed_over(&files)),
+            );
             if scenarios.len() == first {
                 return Err(Diagnostic::new(format!("there is no scenario in `{}`", path.display()))
                     .hint("scenarios are .ron and .pass files, and .mf files with a .cf file of the same name"));
@@ -75,7 +81,7 @@ impl Suite {
         }
         let mut seen = std::collections::BTreeSet::new();
         scenarios.retain(|scenario| seen.insert(scenario.name().to_owned()));
-        Ok(Self { scenarios, ..Self::default() })
+        Ok(Self { scenarios, notes, ..Self::default() })
     }
 
     /// Runs the suite, telling `progress` how many runs are done and how many there are.
@@ -92,7 +98,7 @@ impl Suite {
             &mut progress,
         )?;
         suite.planned = planned;
-        suite.notes.extend(self.acceptance.unused());
+        suite.notes.extend(self.notes.iter().cloned().chain(self.acceptance.unused()));
         Ok(suite)
     }
 
@@ -124,7 +130,7 @@ impl Suite {
         mut take: impl FnMut(&Scenario, Option<&str>, Report),
         progress: &mut dyn FnMut(u64, u64),
     ) -> Result<u64, Diagnostic> {
-        let Self { scenarios, seeds, shard, jobs, acceptance } = self;
+        let Self { scenarios, seeds, shard, jobs, acceptance, .. } = self;
         let (per_scenario, variants): (_, Vec<_>) =
             (seeds.unwrap_or(1), scenarios.iter().map(variants).collect());
         let cases_before = |index: usize| shard.share_of(per_scenario.saturating_mul(index as u64));

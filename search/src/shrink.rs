@@ -11,6 +11,9 @@ use simwatch_runner::{Case, Focus, Jobs, Subject};
 /// How long random tries go on with no gain, in items run. A run's cost is close to its items.
 const PATIENCE: usize = 30_000;
 
+/// A tiny case has few subsets, and soon runs out of new things to try.
+const TRIES_PER_SUBSET: usize = 50;
+
 /// Cuts a failing case down to few items that fail in the same way.
 ///
 /// Delta debugging comes first. A failure that hangs on a coincidence of timing soon stalls it,
@@ -131,8 +134,10 @@ impl Search<'_> {
         // Threads draw candidates ahead of need, which must not move the next round's stream.
         let round = random.fork(0);
         random.bits();
-        let candidates =
-            (0..(PATIENCE / (count + 2)) as u64).take_while(|_| count > 1).map(|index| {
+        let candidates = (0..(PATIENCE / (count + 2)).min(TRIES_PER_SUBSET << count.min(10))
+            as u64)
+            .take_while(|_| count > 1)
+            .map(|index| {
                 let (mut case, mut random) = (best.clone(), round.fork(index));
                 for _ in 0..=random.below(count.div_ceil(3)) {
                     case.kept.remove(random.below(case.kept.len()));

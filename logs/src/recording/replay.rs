@@ -1,7 +1,7 @@
 use std::{collections::BTreeMap, ops::ControlFlow, path::Path};
 
 use rustc_hash::FxHashMap;
-use simwatch_monitors::{Host, Report};
+use simwatch_monitors::{Failure, Finding, Host, Report};
 use simwatch_payloads::{Catalog, Channel, Time, Words};
 
 use super::{HEADER, INITIAL, INSTANCE, RecordingHeader, TRAILER, VERSION, codec};
@@ -58,6 +58,7 @@ impl Recording {
             scenario: text("scenario"),
             scenario_ron: text("scenario_ron"),
             monitors: text("monitors"),
+            requirements: text("requirements"),
             seed: text("seed").parse().map_err(|_| damaged("seed"))?,
             every_send: text("every_send") == "true",
         };
@@ -149,7 +150,8 @@ impl Recording {
         };
 
         let RecordingHeader { scenario, seed, .. } = &self.header;
-        let mut notes = vec![format!("a recording of {scenario}, seed {seed}")];
+        let mut failures: Vec<(String, String)> = Vec::new();
+        let notes = vec![format!("a recording of {scenario}, seed {seed}")];
         let trailer = self
             .records
             .metadata
@@ -160,8 +162,10 @@ impl Recording {
                 deliver(&mut host, now, &mut instant);
                 host.advance(trailer.get("time").and_then(|time| time.parse().ok()).unwrap_or(now));
                 let stated = |key| trailer.get(key).filter(|text| !text.is_empty());
-                notes.extend(
-                    stated("failures").map(|kinds| format!("the run itself failed: {kinds}")),
+                failures.extend(
+                    stated("failures")
+                        .and_then(|list| serde_json::from_str::<Vec<_>>(list).ok())
+                        .unwrap_or_default(),
                 );
                 stated("cut_short").map(|why| format!("the run was {why}"))
             }
@@ -172,6 +176,10 @@ impl Recording {
             _ => Some(format!("the recording is cut off after {}", host.now())),
         };
         let subject = self.records.input().name().to_owned();
-        Ok(Report { subject, notes, cut_short, ..host.into_report() })
+        let failures = failures
+            .into_iter()
+            .map(|(kind, message)| Failure { kind, finding: Finding::new(host.now(), message) })
+            .collect();
+        Ok(Report { subject, notes, failures, cut_short, ..host.into_report() })
     }
 }

@@ -35,6 +35,8 @@ pub struct RecordingHeader {
     pub scenario_ron: String,
     /// The run's monitors, as a RON map from name to parameters.
     pub monitors: String,
+    /// The names of all requirements that watched the run, as a RON list.
+    pub requirements: String,
     /// The run's seed.
     pub seed: u64,
     /// Whether unchanged sends are recorded too.
@@ -80,12 +82,15 @@ impl Recorder {
 
     /// Closes the file, once the host has been dropped.
     pub fn finish(self, report: &Report) -> Result<(), Diagnostic> {
-        let failures: Vec<&str> =
-            report.failures.iter().map(|failure| failure.kind.as_str()).collect();
+        let failures: Vec<_> = report
+            .failures
+            .iter()
+            .map(|failure| (&failure.kind, &failure.finding.message))
+            .collect();
         let metadata = metadata([
             ("time", report.run.map(|run| run.simulated).unwrap_or_default().to_string()),
             ("fingerprint", format!("{:016x}", report.run.map_or(0, |run| run.fingerprint))),
-            ("failures", failures.join(", ")),
+            ("failures", serde_json::json!(failures).to_string()),
             ("cut_short", report.cut_short.clone().unwrap_or_default()),
         ]);
         // If the thread has stopped, joining it tells why.
@@ -153,6 +158,7 @@ impl Output {
             ("scenario", header.scenario.clone()),
             ("scenario_ron", header.scenario_ron.clone()),
             ("monitors", header.monitors.clone()),
+            ("requirements", header.requirements.clone()),
             ("seed", header.seed.to_string()),
             ("every_send", header.every_send.to_string()),
         ]);

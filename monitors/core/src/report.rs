@@ -177,7 +177,14 @@ impl Finding {
 /// The time and message, then an indented line for each change that led there.
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "at {:.3}: {}", self.time, self.message)?;
+        write!(f, "at {:.3}", self.time)?;
+        // Nothing is timed for thirty years, so such a time counts from 1970.
+        if self.time > Time::secs(1_000_000_000)
+            && let Ok(date) = jiff::Timestamp::from_nanosecond(self.time.as_nanos().into())
+        {
+            write!(f, " ({date})")?;
+        }
+        write!(f, ": {}", self.message)?;
         let width = self.history.iter().map(|change| change.name.len()).max().unwrap_or(0);
         for Change { time, name, value } in &self.history {
             write!(f, "\n{}", format!("  {time:>12.3}  {name:width$}  {value}").trim_end())?;

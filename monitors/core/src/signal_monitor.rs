@@ -29,6 +29,12 @@ pub trait SignalMonitor: Send {
         None
     }
 
+    /// Once started: each signal that is compared with a text, and that text. A source that knows
+    /// all of a signal's values can then refuse one that is misspelt.
+    fn compared_texts(&self) -> Vec<(String, String)> {
+        Vec::new()
+    }
+
     /// Takes the next rows. Further rows may have the same time as the last of them.
     fn feed(&mut self, batch: &Batch<'_>) -> Result<(), Diagnostic>;
 

@@ -149,6 +149,11 @@ fn word_length(text: &str) -> usize {
 /// Zero if `text` does not start with a number.
 fn number_length(text: &str) -> usize {
     let bytes = text.as_bytes();
+    if let [b'0', b'x' | b'X', rest @ ..] = bytes
+        && let count @ 1..=15 = rest.iter().take_while(|b| b.is_ascii_hexdigit()).count()
+    {
+        return 2 + count;
+    }
     let digits = |from: usize| bytes[from..].iter().take_while(|b| b.is_ascii_digit()).count();
     let mut length = digits(0);
     if bytes.get(length) == Some(&b'.') && length + digits(length + 1) > 0 {

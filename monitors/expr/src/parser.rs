@@ -239,7 +239,10 @@ impl<'s, X> Parser<'s, X> {
                 self.expect("else", FORM)?;
                 Expr::Choice([condition, chosen, self.expression(dialect)?])
             }
-            (TokenKind::Number, text) => match text.parse() {
+            (TokenKind::Number, text) => match text
+                .split_once(['x', 'X'])
+                .map_or_else(|| text.parse(), |(_, hex)| i64::from_str_radix(hex, 16))
+            {
                 Ok(whole) => Expr::Int(whole),
                 Err(_) => Expr::Float(text.parse().expect("the lexer admits only numbers")),
             },

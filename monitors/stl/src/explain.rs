@@ -94,7 +94,7 @@ impl Scene<'_> {
         first.unwrap_or_else(|| self.bare(node, at, "lacks data")).sentence
     }
 
-    fn time(&self, at: Position) -> (f64, String) {
+    pub(crate) fn time(&self, at: Position) -> (f64, String) {
         let time = window::units_at(self.binding.base, at);
         (time, format!("{time}{}", if self.binding.base.in_seconds() { "s" } else { "" }))
     }

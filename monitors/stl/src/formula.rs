@@ -217,6 +217,11 @@ impl Outcome {
         let verdict = tallies.verdict(scene.end);
         let reason = || match Tally::doubt([&tallies.lower, &tallies.upper]) {
             Some(at) => scene.doubt(scene.binding.plan.demand().body, at),
+            None if let Some(complete) =
+                tallies.lead_in().filter(|_| !tallies.excuses_lead_in(scene.end)) =>
+            {
+                format!("some signal has no value before {}", scene.time(complete).1)
+            }
             None => scene.cut_off(scene.binding.plan.root(), tallies.lower.start()).to_string(),
         };
         let never_sampled = || {

@@ -105,6 +105,10 @@ impl SignalMonitor for Specification {
         Ok(names)
     }
 
+    fn compared_texts(&self) -> Vec<(String, String)> {
+        self.watches.iter().flat_map(|(watch, _)| watch.compared_texts()).collect()
+    }
+
     fn feed(&mut self, batch: &Batch<'_>) -> Result<(), Diagnostic> {
         if self.watches.is_empty() || batch.columns().len() != self.inputs {
             return Err(Diagnostic::new(

@@ -84,6 +84,8 @@ pub(crate) struct Tally {
     last_violating_row: Option<Position>,
     checks: u64,
     is_tested_between_rows: bool,
+    /// Whether a premise held before `complete_from`.
+    is_obliged_in_lead_in: bool,
 }
 
 impl Tally {
@@ -121,6 +123,7 @@ impl Tally {
             last_violating_row: None,
             checks: 0,
             is_tested_between_rows: false,
+            is_obliged_in_lead_in: false,
         };
         (tally, taps)
     }
@@ -151,6 +154,8 @@ impl Tally {
         }
         self.is_tested_between_rows |= self.is_check(tap, margin);
         if tap != 0 {
+            self.is_obliged_in_lead_in |=
+                span.start < self.complete_from && self.is_check(tap, margin);
             return;
         }
         let span = span.start.max(self.scope.start)..span.end.min(self.scope.end);
@@ -172,9 +177,8 @@ impl Tally {
         }
     }
 
-    /// Whether the instants before every signal has had a sample are excused. For `G` on signals
-    /// that start one after another, they count only if they fail whatever the missing values are.
-    fn excuses_lead_in(&self) -> bool {
+    /// Whether it is a `G` on signals that start one after another.
+    fn has_lead_in(&self) -> bool {
         let is_always = self.demand.is_running() && self.demand.extreme == Extreme::Min;
         is_always && self.start < self.complete_from && self.complete_from < FOREVER
     }
@@ -247,7 +251,7 @@ impl Readings<Tally> {
     /// The formula's margins at the first sample, for a trace that ends at `end`.
     fn margins(&self, end: i64) -> Readings<f64> {
         let mut margins = self.map(|tally| tally.first.unwrap_or(tally.extreme));
-        if self.lower.excuses_lead_in() {
+        if self.excuses_lead_in(end) {
             margins.lower = min(self.lower.extreme_when_complete, margins.upper);
             margins.cut_lower = min(self.cut_lower.extreme_when_complete, margins.cut_upper);
         }
@@ -270,8 +274,17 @@ impl Readings<Tally> {
         self.upper.checks.max(self.upper.is_tested_between_rows.into())
     }
 
+    /// From when every signal has had a sample, if that is not from the start.
     pub(crate) fn lead_in(&self) -> Option<Position> {
-        self.lower.excuses_lead_in().then_some(self.lower.complete_from)
+        self.lower.has_lead_in().then_some(self.lower.complete_from)
+    }
+
+    /// Whether the instants before that count only if they fail whatever the missing values are.
+    /// Loggers never start all signals at once, but a long wait or an unmet premise is missing data.
+    pub(crate) fn excuses_lead_in(&self, end: i64) -> bool {
+        let start = self.lower.start;
+        let is_short = |complete| complete - start <= (window::position(end) - start) / 4;
+        self.lead_in().is_some_and(is_short) && !self.upper.is_obliged_in_lead_in
     }
 
     pub(crate) fn robustness(&self, binding: &Binding, end: i64) -> Robustness {

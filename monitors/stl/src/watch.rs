@@ -96,6 +96,14 @@ impl Watch {
         &self.report.name
     }
 
+    /// Each text that the formula compares a signal with, as the signal and the text.
+    pub(crate) fn compared_texts(&self) -> impl Iterator<Item = (String, String)> {
+        let signal = |column: usize| self.binding.inputs().nth(column).map_or("", |input| input.1);
+        self.unknown_variants
+            .iter()
+            .map(move |(text, column)| (signal(*column).to_owned(), text.clone()))
+    }
+
     pub(crate) fn keeps_all(&self) -> bool {
         self.options.keep_all_findings
     }
@@ -297,8 +305,7 @@ impl Watch {
         }
         let mut report = std::mem::take(&mut self.report);
         report.findings.sort_by_key(|finding| finding.time);
-        for (variant, column) in self.unknown_variants.iter().filter(|_| self.rows > 0) {
-            let signal = self.binding.inputs().nth(*column).map_or("", |input| input.1);
+        for (signal, variant) in self.compared_texts().filter(|_| self.rows > 0) {
             let message =
                 format!("`{signal}` is never `{variant}`; check the spelling if it should be");
             report.messages.push(Finding::new(self.time_at(window::position(self.end)), message));

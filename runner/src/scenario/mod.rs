@@ -282,7 +282,7 @@ impl Scenario {
     ) -> Result<Report, Diagnostic> {
         let mut simulation = self.simulation()?;
         let recorder = self.recording.as_ref().map(|(path, every_send)| {
-            Recorder::attach(simulation.host(), path, &self.recording_header(*every_send))
+            Recorder::attach(simulation.host(), path, &self.recording_header(*every_send)?)
         });
         let recorder = recorder.transpose()?;
         let limit = simulation.time_limit();
@@ -291,6 +291,11 @@ impl Scenario {
             report.failures =
                 self.expectations.iter().filter_map(|expected| expected.judge(&report)).collect();
         }
+        let end = report.run.map(|run| run.simulated).unwrap_or_default();
+        let unused = self.faults.iter().filter(|fault| fault.start() > end);
+        report.notes.extend(unused.map(|fault| {
+            format!("the run ended before this fault began: {}", crate::to_ron(fault))
+        }));
         recorder.map_or(Ok(()), |recorder| recorder.finish(&report))?;
         Ok(Report { subject: self.name.clone(), reproduce: self.reproduce_command(), ..report })
     }
@@ -315,13 +320,21 @@ impl Scenario {
         Ok(())
     }
 
-    fn recording_header(&self, every_send: bool) -> RecordingHeader {
+    fn recording_header(&self, every_send: bool) -> Result<RecordingHeader, Diagnostic> {
+        let requirements: Vec<String> = self
+            .simulation()?
+            .blank_report()
+            .monitors
+            .into_iter()
+            .map(|monitor| monitor.name)
+            .collect();
         let watching = self
             .watchers
             .monitors
             .iter()
             .filter(|monitor| monitor.is_on && monitor.is_standard.is_some());
-        RecordingHeader {
+        Ok(RecordingHeader {
+            requirements: crate::to_ron(&requirements),
             model: self.model.name().to_owned(),
             scenario: self.name.clone(),
             scenario_ron: self.without_own_watchers().to_ron().unwrap_or_default(),
@@ -331,7 +344,7 @@ impl Scenario {
             ),
             seed: self.options.seed,
             every_send,
-        }
+        })
     }
 
     /// The same runs, with nothing that refers to code or files on this machine to watch them.

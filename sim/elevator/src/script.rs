@@ -33,8 +33,8 @@ pub struct Script {
     pub(crate) assertions: Vec<Assertion>,
     /// The injections that cannot be made, each with its place and the reason.
     pub(crate) unknown: Vec<String>,
-    /// The injections that override a controller under test, each with its place.
-    pub(crate) overrides: Vec<String>,
+    /// Lines that may not test what their author meant, each with its place.
+    pub(crate) remarks: Vec<String>,
     pub(crate) end: Time,
 }
 
@@ -134,7 +134,7 @@ impl Monitor for Assertions {
             *(if holds { &mut me.passed } else { &mut me.failed }) += 1;
         });
         on.start(move |me, cx| {
-            me.script.overrides.iter().for_each(|text| cx.message(text));
+            me.script.remarks.iter().for_each(|text| cx.message(text));
             (0..)
                 .zip(&me.script.assertions)
                 .for_each(|(key, assertion)| due.keyed(key).start(cx, assertion.time));

@@ -183,7 +183,15 @@ impl Host {
             self.dispatch_events();
         }
         let mut reports = self.reports();
-        reports.extend(self.seats.iter_mut().flat_map(|seat| seat.finish(&mut self.shared)));
+        for seat in &mut self.seats {
+            for mut report in seat.finish(&mut self.shared) {
+                // Totals and accepted warnings go by name, so no two requirements may share one.
+                if reports.iter().any(|other| other.name.eq_ignore_ascii_case(&report.name)) {
+                    report.name = format!("{} in {}", report.name, seat.name);
+                }
+                reports.push(report);
+            }
+        }
         reports
     }
 

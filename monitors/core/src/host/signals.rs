@@ -15,7 +15,7 @@ const BATCH_ROWS: usize = 4096;
 
 /// One specification's place in the host.
 pub(super) struct SignalSeat {
-    name: String,
+    pub(super) name: String,
     monitor: Box<dyn SignalMonitor>,
     inputs: Vec<Input>,
     times: Vec<i64>,
@@ -55,6 +55,15 @@ impl Host {
         };
         let options = SignalOptions { keep_all_findings: self.shared.keep_all, ..*options };
         let names = monitor.start(&options, &mut |name| Ok(signal_type(find(name)?.3)))?;
+        for (signal, text) in monitor.compared_texts() {
+            if let Ok((.., FieldKind::Enum(variants))) = find(&signal)
+                && !variants.contains(&text.as_str())
+            {
+                return Err(Diagnostic::new(format!("`{signal}` cannot be `{text}`"))
+                    .in_file(name)
+                    .hint(suggest(&text, *variants)));
+            }
+        }
         let inputs = names.iter().map(|name| {
             let &(_, channel, field, kind) = find(name)?;
             self.routes[channel.index()].seats.push(self.seats.len());

@@ -38,7 +38,7 @@ const LATEST: Time = Time::secs(24 * 3600);
 pub fn read_script(mf: &Path, cf: &Path) -> Result<Script, Diagnostic> {
     let cast = read_cf_file(cf)?;
     let senders = wire(&cast.setup, Vec::new()).senders();
-    let (defines, injections, assertions, unknown, overrides) = Default::default();
+    let (defines, injections, assertions, unknown, remarks) = Default::default();
     let mut reader = Reader {
         cast,
         senders,
@@ -47,7 +47,7 @@ pub fn read_script(mf: &Path, cf: &Path) -> Result<Script, Diagnostic> {
         injections,
         assertions,
         unknown,
-        overrides,
+        remarks,
     };
     read_records(mf, &mut |tokens| reader.read(tokens))?;
     let Reader {
@@ -56,7 +56,7 @@ pub fn read_script(mf: &Path, cf: &Path) -> Result<Script, Diagnostic> {
         injections,
         assertions,
         unknown,
-        overrides,
+        remarks,
         ..
     } = reader;
     Ok(Script {
@@ -65,7 +65,7 @@ pub fn read_script(mf: &Path, cf: &Path) -> Result<Script, Diagnostic> {
         injections: put_on_schedule(injections)?,
         assertions,
         unknown,
-        overrides,
+        remarks,
         end,
     })
 }
@@ -79,7 +79,7 @@ struct Reader {
     injections: Vec<(Injection, Time, Token)>,
     assertions: Vec<Assertion>,
     unknown: Vec<String>,
-    overrides: Vec<String>,
+    remarks: Vec<String>,
 }
 
 impl Reader {
@@ -120,7 +120,7 @@ impl Reader {
                 match found.and_then(|sender| Ok((sender.clone(), self.values(sender, values)?))) {
                     Ok((Sender { schema, instance, part, .. }, words)) => {
                         if self.cast.controllers.iter().any(|own| own.0 == part) {
-                            self.overrides.push(format!(
+                            self.remarks.push(format!(
                                 "{}: this overrides what {part} sends",
                                 first.place()
                             ));
@@ -151,7 +151,19 @@ impl Reader {
                     self.claim_of_state(target, member, value, is_ordering)?
                 } else {
                     let found = self.find(&tokens[2..mark], &written[2..mark]);
-                    found.and_then(|sender| claim_of_field(sender, member, value, is_ordering))
+                    let is_tested = |sender: &&Sender| {
+                        self.cast.controllers.iter().any(|own| own.0 == sender.part)
+                    };
+                    let is_driven = found.as_ref().ok().is_none_or(is_tested);
+                    let claim =
+                        found.and_then(|sender| claim_of_field(sender, member, value, is_ordering));
+                    if !is_driven {
+                        self.remarks.push(format!(
+                            "{}: no controller under test sends this",
+                            first.place()
+                        ));
+                    }
+                    claim
                 };
                 let claim = match rest {
                     [] => claim,
@@ -218,7 +230,12 @@ impl Reader {
                 .filter_map(|(at, (index, field))| Some((at, *index, parse(field, value)?)));
             fits.next().map(|(at, index, bits)| (free.remove(at), words[index] = bits)).is_some()
         });
-        let fields: Vec<&str> = sender.schema.fields().iter().map(|field| field.0).collect();
+        let fields: Vec<String> = sender
+            .schema
+            .fields()
+            .iter()
+            .map(|(name, kind)| format!("{name} (as in {})", kind.display(0)))
+            .collect();
         let why = || {
             format!(
                 "`{}` is not a value of `{}`, which has {}",

@@ -64,6 +64,19 @@ pub enum Fault {
     LateSensor { sensor: String, delay: Time },
 }
 
+impl Fault {
+    /// When it begins.
+    pub fn start(&self) -> Time {
+        match self {
+            Self::Blackout { from, .. }
+            | Self::BlockMessage { from, .. }
+            | Self::FailedButton { from, .. }
+            | Self::StuckSensor { from, .. } => *from,
+            _ => Time::ZERO,
+        }
+    }
+}
+
 fn forever() -> Time {
     Time::FOREVER
 }
