@@ -142,7 +142,7 @@ fn a_signal_that_starts_late_hides_no_obligation() {
     for semantics in ["discrete", "held"] {
         let status = |formula, first| check(formula, &log(first), &["--semantics", semantics]).0;
         assert_eq!([status("G(a -> F[0,2] b)", 4), status("G(a -> F[0,2] b)", 3)], [3, 0]);
-        assert_eq!([status("G(a < 2 && b > 0)", 6), status("G(a < 2 && b > 0)", 5)], [3, 0]);
+        assert_eq!([status("G(a < 2 && b > 0)", 7), status("G(a < 2 && b > 0)", 6)], [3, 0]);
     }
 }
 

@@ -283,7 +283,7 @@ impl Readings<Tally> {
     /// Loggers never start all signals at once, but a long wait or an unmet premise is missing data.
     pub(crate) fn excuses_lead_in(&self, end: i64) -> bool {
         let start = self.lower.start;
-        let is_short = |complete| complete - start <= (window::position(end) - start) / 4;
+        let is_short = |complete| complete - start <= (window::position(end) - start) / 3;
         self.lead_in().is_some_and(is_short) && !self.upper.is_obliged_in_lead_in
     }
 
