@@ -14,7 +14,7 @@ pub struct Harness<M> {
 impl<M: Monitor> Harness<M> {
     /// Starts at time zero, with nothing sent.
     pub fn new(monitor: M) -> Self {
-        let options = HostOptions { keep_all_findings: true, trace: None };
+        let options = HostOptions { keep_all_findings: true, ..HostOptions::default() };
         let host = Host::open(vec![AnyMonitor::new(monitor)], &options);
         Self { host, monitor: std::marker::PhantomData }
     }

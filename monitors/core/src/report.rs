@@ -2,7 +2,7 @@ use std::fmt;
 
 use simwatch_payloads::Time;
 
-use crate::{Coverage, Requirement, Robustness, Summary, TriggerReport};
+use crate::{Coverage, Plotted, Requirement, Robustness, Series, Summary, TriggerReport, View};
 
 /// The answer to "did it pass?". Of several, the greatest is the verdict of the whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,6 +44,10 @@ pub struct Report {
     pub cut_short: Option<String>,
     /// A shell command that gives this report again, if there is one.
     pub reproduce: Option<String>,
+    /// The source's own signals, if they were to be kept for plots.
+    pub series: Vec<Series>,
+    /// How the model shows those signals, if it has a way of its own.
+    pub view: Option<View>,
 }
 
 impl Report {
@@ -122,6 +126,8 @@ pub struct MonitorReport {
     pub robustness: Option<Robustness>,
     /// Set for a stream specification.
     pub triggers: Vec<TriggerReport>,
+    /// What it adds to the plots.
+    pub plotted: Plotted,
     /// Why the monitor stopped working, if it did.
     pub failure: Option<String>,
     /// What is missing, and where, if that could change the verdict.

@@ -75,6 +75,8 @@ pub struct SignalOptions {
     pub keep_all_findings: bool,
     /// Fill in [`Robustness::signal`]. Memory then grows with the trace.
     pub keep_robustness_signal: bool,
+    /// Fill in [`MonitorReport::plotted`], in bounded memory.
+    pub keep_plots: bool,
     /// Start periodic streams at the first row, because time 0 is not when the recording began.
     pub starts_at_first_row: bool,
 }
@@ -87,6 +89,7 @@ impl Default for SignalOptions {
             semantics: Semantics::Discrete,
             keep_all_findings: false,
             keep_robustness_signal: false,
+            keep_plots: false,
             starts_at_first_row: false,
         }
     }

@@ -24,6 +24,7 @@ mod dialect;
 mod form;
 mod machine;
 mod monitor;
+mod plot;
 mod rtlola;
 mod specification;
 mod window;

@@ -5,6 +5,7 @@ use simwatch_payloads::signals::{Batch, SignalType, TimeBase, Trace};
 use crate::{
     Result, Specification,
     machine::{Machine, check_type},
+    plot::Plotter,
 };
 
 /// Runs a [`Specification`] over any source of signals. It gives one report for the whole file.
@@ -15,12 +16,23 @@ pub struct StreamMonitor {
     is_watched: bool,
     /// The input that is given the time of each row, if any, and what those times mean.
     time_input: Option<(usize, TimeBase)>,
+    plotter: Option<Plotter>,
+    /// The last rows, which `finish` took for the plots.
+    last_rows: Option<Trace<'static>>,
 }
 
 impl StreamMonitor {
     pub(crate) fn new(specification: Specification) -> Self {
         let machine = Machine::new(&specification.form, SignalOptions::default(), false);
-        Self { specification, machine, records: false, is_watched: false, time_input: None }
+        Self {
+            specification,
+            machine,
+            records: false,
+            is_watched: false,
+            time_input: None,
+            plotter: None,
+            last_rows: None,
+        }
     }
 
     /// Also collects the value of every stream, for [`Self::take_rows`].
@@ -33,9 +45,14 @@ impl StreamMonitor {
     /// The rows of the extended log that have become complete since the last call, with a signal
     /// for each input, output and trigger. They pile up until they are taken.
     pub fn take_rows(&mut self) -> Result<Trace<'static>> {
-        self.machine.take_rows(&self.specification.form).unwrap_or_else(|| {
+        if let Some(rows) = self.last_rows.take() {
+            return Ok(rows);
+        }
+        let rows = self.machine.take_rows(&self.specification.form).unwrap_or_else(|| {
             Err(Diagnostic::new("this monitor does not record").hint("call `recording` first"))
-        })
+        })?;
+        self.plotter.iter_mut().for_each(|plotter| plotter.add(&rows, self.machine.firings()));
+        Ok(rows)
     }
 
     /// Findings are put into words for a source that fetches them, and for the first call, since
@@ -79,7 +96,8 @@ impl SignalMonitor for StreamMonitor {
             };
             signals.push(found.map_err(|error| error.at(&form.source, input.span.clone()))?);
         }
-        self.machine = Machine::new(form, *options, self.records);
+        self.machine = Machine::new(form, *options, self.records || options.keep_plots);
+        (self.plotter, self.last_rows) = (options.keep_plots.then(|| Plotter::new(options)), None);
         self.machine.news = Some(Vec::new());
         self.is_watched = false;
         Ok(signals)
@@ -103,6 +121,10 @@ impl SignalMonitor for StreamMonitor {
             .hint("give it the signals that `start` named, in that order"));
         }
         self.stop_telling_unless_watched();
+        if self.plotter.is_some() && !self.records {
+            // Only the plots want the rows, and they must not pile up.
+            self.take_rows()?;
+        }
         let Some((index, base)) = self.time_input else {
             return self.machine.feed(&self.specification.form, batch);
         };
@@ -128,11 +150,14 @@ impl SignalMonitor for StreamMonitor {
 
     fn finish(&mut self) -> Vec<MonitorReport> {
         self.stop_telling_unless_watched();
+        self.machine.finish(&self.specification.form);
+        self.last_rows = self.plotter.is_some().then(|| self.take_rows().ok()).flatten();
         let specification = &self.specification;
-        self.machine.finish(&specification.form);
+        let plotted = self.plotter.take().map(|plotter| plotter.finish(&specification.form));
         vec![MonitorReport {
             name: specification.name().to_owned(),
             requirement: format!("{}, {}", specification.dialect(), specification.bounds()),
+            plotted: plotted.unwrap_or_default(),
             ..self.machine.report(&specification.form)
         }]
     }

@@ -12,6 +12,7 @@ use crate::{
     margin::{Extreme, Readings},
     offline,
     plan::Plan,
+    plot::Course,
     samples::{Reader, Samples, columns_of},
     syntax,
     tally::Tally,
@@ -87,7 +88,7 @@ impl Formula {
                 return Ok(first);
             }
         }
-        let Outcome { robustness, reason, .. } = check(&binding, &samples).0;
+        let Outcome { robustness, reason, .. } = check(&binding, &samples, None).0;
         if robustness.value.is_nan() {
             let why = first_missing(&binding, &samples).or(reason).unwrap_or_default();
             return Err(Diagnostic::new(format!("the robustness is not defined: {why}")).hint(
@@ -113,7 +114,7 @@ impl Formula {
     /// The verdict, with its reason or explanation, and the robustness.
     pub fn check(&self, trace: &Trace<'_>) -> Result<Outcome, Diagnostic> {
         let (binding, samples) = self.bind(trace)?;
-        Ok(check(&binding, &samples).0)
+        Ok(check(&binding, &samples, None).0)
     }
 
     fn bind<'t>(&self, trace: &'t Trace<'_>) -> Result<(Binding, Samples<'t>), Diagnostic> {
@@ -168,12 +169,14 @@ fn first_missing(binding: &Binding, samples: &Samples<'_>) -> Option<String> {
 pub(crate) fn check(
     binding: &Binding,
     samples: &Samples<'_>,
+    course: Option<Box<Course>>,
 ) -> (Outcome, Option<Readings<Tally>>) {
     let Some(start) = samples.times.first() else {
         return (Outcome::without_samples(binding), None);
     };
     let (mut empty, taps) = Tally::new(binding, false, usize::MAX);
     empty.start_at(binding, *start);
+    empty.course = course;
     empty.complete_from =
         samples.times.get(samples.lead_in).map_or(FOREVER, |time| window::position(*time));
     let tallies = offline::evaluate_readings(binding, samples, &taps, &empty);

@@ -19,6 +19,7 @@ mod margin;
 mod offline;
 mod online;
 mod plan;
+mod plot;
 mod samples;
 mod sink;
 mod specification;

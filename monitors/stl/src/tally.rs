@@ -8,6 +8,7 @@ use crate::{
     binding::Binding,
     margin::{Extreme, FALSE, Readings, holds, min},
     plan::Demand,
+    plot::Course,
     sink::Sink,
     window::{self, FOREVER, MOMENT, Position},
 };
@@ -86,6 +87,8 @@ pub(crate) struct Tally {
     is_tested_between_rows: bool,
     /// Whether a premise held before `complete_from`.
     is_obliged_in_lead_in: bool,
+    /// Set if the body is to be plotted.
+    pub(crate) course: Option<Box<Course>>,
 }
 
 impl Tally {
@@ -124,6 +127,7 @@ impl Tally {
             checks: 0,
             is_tested_between_rows: false,
             is_obliged_in_lead_in: false,
+            course: None,
         };
         (tally, taps)
     }
@@ -149,7 +153,12 @@ impl Tally {
         if self.root_tap == Some(tap) {
             self.violations.add(&span, span.start, margin);
         }
-        if span.start >= self.scope.end || span.end.max(span.start + 1) <= self.scope.start {
+        let is_outside =
+            span.start >= self.scope.end || span.end.max(span.start + 1) <= self.scope.start;
+        if let (Some(course), 0) = (&mut self.course, tap) {
+            course.add(span.start, margin, !is_outside);
+        }
+        if is_outside {
             return;
         }
         self.is_tested_between_rows |= self.is_check(tap, margin);

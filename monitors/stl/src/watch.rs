@@ -1,7 +1,9 @@
 //! One requirement on one source: its warnings as they become known, and its report.
 
 use simwatch_diagnostics::Diagnostic;
-use simwatch_monitors::{Finding, MonitorReport, Requirement, Semantics, SignalOptions, Verdict};
+use simwatch_monitors::{
+    Finding, MonitorReport, Requirement, Semantics, Series, SignalOptions, Verdict,
+};
 use simwatch_payloads::{
     Time,
     signals::{Column, Values},
@@ -16,6 +18,7 @@ use crate::{
     offline,
     online::{Early, Stream},
     plan::Demand,
+    plot::{self, Course},
     samples::{Reader, Samples},
     tally::Tally,
     window::{self, FOREVER, MOMENT, Position},
@@ -54,13 +57,16 @@ pub(crate) struct Watch {
     row: Vec<f64>,
     report: MonitorReport,
     fresh: Vec<Finding>,
+    /// One for each input, if they are to be plotted.
+    series: Vec<Series>,
 }
 
 impl Watch {
     pub(crate) fn new(requirement: Requirement, binding: Binding, options: &SignalOptions) -> Self {
         let demand = binding.plan.demand();
         let kept = if options.keep_all_findings { usize::MAX } else { VIOLATIONS_KEPT };
-        let (tally, taps) = Tally::new(&binding, true, kept);
+        let (mut tally, taps) = Tally::new(&binding, true, kept);
+        tally.course = options.keep_plots.then(|| Course::new(&binding));
         let stream =
             (binding.semantics != Semantics::Dense).then(|| Stream::new(&binding, &taps, tally));
         let fails_early =
@@ -86,6 +92,7 @@ impl Watch {
             budget: FIRST_BUDGET,
             report: MonitorReport::new(requirement),
             fresh: Vec::new(),
+            series: if options.keep_plots { plot::inputs(&binding) } else { Vec::new() },
             binding,
             demand,
             stream,
@@ -127,6 +134,9 @@ impl Watch {
             self.history.append(&samples.slice(rows.clone()));
             rows.for_each(|row| self.push(row >= samples.lead_in));
             self.trim();
+        }
+        for (series, column) in self.series.iter_mut().zip(columns) {
+            series.extend(self.binding.base, times, column);
         }
         // Rows of other signals show that time has passed.
         if samples.end > self.end {
@@ -255,6 +265,7 @@ impl Watch {
     fn record(&mut self, at: Position, explanation: &Explanation) {
         let finding = Finding::new(self.time_at(at), explanation);
         self.report.warnings += 1;
+        self.series.iter_mut().for_each(|series| series.focus(finding.time.as_secs_f64()));
         if self.keeps_all() || self.report.findings.len() < MonitorReport::KEPT {
             self.report.findings.push(finding.clone());
         }
@@ -292,10 +303,15 @@ impl Watch {
                 let (tallies, doubt) = (stream.finish(self.end), self.doubt.take());
                 (Outcome::of(&tallies, &self.scene(true), doubt), Some(tallies))
             }
-            _ => check(&self.binding, &self.history),
+            _ => {
+                let course = self.options.keep_plots.then(|| Course::new(&self.binding));
+                check(&self.binding, &self.history, course)
+            }
         };
         if let Some(tallies) = tallies {
             self.last_warnings(&tallies, outcome.verdict);
+            self.report.plotted =
+                plot::plotted(&self.binding, std::mem::take(&mut self.series), &tallies);
         }
         let Outcome { mut robustness, reason, checks, .. } = outcome;
         if self.options.keep_robustness_signal {

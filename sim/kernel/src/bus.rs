@@ -4,6 +4,7 @@
 //! observe become events of the kernel.
 
 use simwatch_diagnostics::Diagnostic;
+use simwatch_monitors::{Series, Shape};
 use simwatch_payloads::{CanFrame, Channel, Time, Words};
 
 use crate::{
@@ -76,6 +77,8 @@ pub(crate) struct Bus {
     next_second: Time,
     busy_at_second: Time,
     busiest_second: Time,
+    /// The busy share of each second, if it is to be plotted, and the time up to which it is known.
+    load: Option<(Series, Time)>,
 }
 
 impl Bus {
@@ -145,6 +148,7 @@ impl Bus {
             next_second: SECOND,
             busy_at_second: Time::ZERO,
             busiest_second: Time::ZERO,
+            load: None,
         })
     }
 
@@ -203,6 +207,17 @@ impl Bus {
         };
         let peak = self.busiest_second.max(last).as_secs_f64();
         (!self.mailboxes.is_empty()).then_some((overall, if end < SECOND { overall } else { peak }))
+    }
+
+    /// Starts to note the busy share of each second.
+    pub(crate) fn plot_load(&mut self) {
+        let series = Series::new("bus.load", Shape::Held);
+        self.load = (!self.mailboxes.is_empty()).then_some((series, Time::ZERO));
+    }
+
+    /// What [`plot_load`](Self::plot_load) asked for.
+    pub(crate) fn take_load(&mut self) -> Option<Series> {
+        self.load.take().map(|load| load.0).filter(|series| series.samples() > 0)
     }
 
     /// The share of the bus that the mailboxes ask for, with their present data.
@@ -277,6 +292,10 @@ impl Bus {
         if self.next_release == self.next_second {
             let busy = self.busy_until(self.next_second);
             self.busiest_second = self.busiest_second.max(busy - self.busy_at_second);
+            if let Some((series, known_until)) = &mut self.load {
+                let from = std::mem::replace(known_until, self.next_second);
+                series.push(from.as_secs_f64(), (busy - self.busy_at_second).as_secs_f64());
+            }
             (self.busy_at_second, self.next_second) = (busy, self.next_second + SECOND);
         }
     }

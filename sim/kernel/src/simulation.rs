@@ -92,8 +92,12 @@ impl Simulation {
         if options.stop_on_warning {
             host.judge_promptly();
         }
+        let mut bus = Bus::new(&network, bit_rate)?;
+        if options.monitors.keep_plots {
+            bus.plot_load();
+        }
         Ok(Self {
-            bus: Bus::new(&network, bit_rate)?,
+            bus,
             around: Surroundings {
                 network,
                 schedule: Schedule::new(&parts, options.seed),
@@ -405,13 +409,15 @@ impl Simulation {
             false => "interrupted",
         };
         let fingerprint = mix(self.around.network.fingerprint);
+        let mut report = self.host.into_report();
+        report.series.extend(self.bus.take_load());
         Report {
             failures,
             metrics,
             coverage,
             run: Some(RunFacts { seed: self.options.seed, simulated: time, fingerprint }),
             cut_short: (halt.reason == EndReason::CutShort).then(|| why.to_owned()),
-            ..self.host.into_report()
+            ..report
         }
     }
 }

@@ -55,6 +55,7 @@ impl Ledger {
     pub(crate) fn warn(&mut self, shared: &mut Shared, text: &dyn Display) {
         self.report.warnings += 1;
         shared.warned = true;
+        shared.plotter.iter_mut().for_each(|plotter| plotter.warn(self.slot, shared.now));
         if let Some(lines) = &mut self.trace_lines {
             lines.push(format!("WARNING: {text}"));
         }

@@ -1,5 +1,6 @@
 mod history;
 mod ledger;
+mod plotter;
 mod setup;
 mod signals;
 mod slot;
@@ -12,6 +13,7 @@ use simwatch_payloads::{Catalog, Channel, Schema, Time, TimerQueue, Words};
 use self::{
     history::History,
     ledger::Attention,
+    plotter::Plotter,
     signals::SignalSeat,
     slot::{Cause, Slot},
 };
@@ -43,6 +45,7 @@ pub(crate) struct Shared {
     pub(crate) settling: bool,
     keep_all: bool,
     warned: bool,
+    plotter: Option<Box<Plotter>>,
 }
 
 /// Who hears of one channel: slots and their handlers.
@@ -138,6 +141,9 @@ impl Host {
     #[inline]
     pub fn change(&mut self, channel: Channel, words: &Words) {
         self.taps.iter_mut().for_each(|(tap, _)| tap.take(self.shared.now, channel, words));
+        if let Shared { plotter: Some(plotter), catalog, history, now, .. } = &mut self.shared {
+            plotter.take((catalog, history), *now, channel, words);
+        }
         self.dispatch_change(channel, words);
         self.dispatch_events();
     }
@@ -197,7 +203,8 @@ impl Host {
 
     /// [`finish`](Self::finish), as a report for the source to complete.
     pub fn into_report(mut self) -> Report {
-        Report { monitors: self.finish(), all_findings: self.shared.keep_all, ..Report::default() }
+        let (monitors, series) = (self.finish(), self.take_series());
+        Report { monitors, series, all_findings: self.shared.keep_all, ..Report::default() }
     }
 
     /// Each monitor's report as it stands.
@@ -205,7 +212,7 @@ impl Host {
         let monitors = self.slots.iter().enumerate().filter(|(_, slot)| slot.machine.is_none());
         monitors
             .map(|(index, slot)| {
-                let mut report = slot.report();
+                let mut report = MonitorReport { plotted: self.plotted(index), ..slot.report() };
                 report.open =
                     self.shared.timers.running().filter(|t| t.slot == index).count() as u64;
                 report.failure = report.failure.or_else(|| self.machine_failure(index));
@@ -220,21 +227,23 @@ impl Host {
 
     /// A monitor whose events stopped coming has checked nothing since, so it has failed too.
     fn machine_failure(&self, monitor: usize) -> Option<String> {
+        self.with_machines(monitor).into_iter().skip(1).find_map(|machine| {
+            let MonitorReport { name, failure, .. } = &self.slots[machine].ledger.report;
+            Some(format!("its state machine {name} {}", failure.as_ref()?))
+        })
+    }
+
+    /// A monitor's slot, then those of the state machines that it uses, however indirectly.
+    fn with_machines(&self, monitor: usize) -> Vec<usize> {
         let (mut used, mut next) = (vec![monitor], 0);
         while let Some(&user) = used.get(next) {
             next += 1;
             for event in &self.slots[user].interests.events {
-                let machine = self.slots.iter().position(|s| s.machine == Some(event.machine))?;
-                let MonitorReport { name, failure, .. } = &self.slots[machine].ledger.report;
-                if let Some(failure) = failure {
-                    return Some(format!("its state machine {name} {failure}"));
-                }
-                if !used.contains(&machine) {
-                    used.push(machine);
-                }
+                let machine = self.slots.iter().position(|s| s.machine == Some(event.machine));
+                used.extend(machine.filter(|machine| !used.contains(machine)));
             }
         }
-        None
+        used
     }
 
     #[inline]

@@ -11,6 +11,8 @@ use crate::AnyMonitor;
 pub struct HostOptions {
     /// Keep every warning and message, where the default keeps a monitor's first hundred.
     pub keep_all_findings: bool,
+    /// Keep every signal for plots, in bounded memory.
+    pub keep_plots: bool,
     /// A monitor to follow step by step.
     pub trace: Option<TraceWindow>,
 }
@@ -63,6 +65,7 @@ impl Host {
     pub fn open(monitors: Vec<AnyMonitor>, options: &HostOptions) -> Self {
         let mut host = Self { needs_settling: true, ..Self::default() };
         host.shared.keep_all = options.keep_all_findings;
+        host.shared.plotter = options.keep_plots.then(Box::default);
         for monitor in monitors {
             host.slots.push(Slot::new(host.slots.len(), monitor, false));
         }

@@ -53,7 +53,8 @@ impl Host {
                     .hint(suggest(name, signals.iter().map(|signal| &signal.0)))
             })
         };
-        let options = SignalOptions { keep_all_findings: self.shared.keep_all, ..*options };
+        let (keep_all_findings, keep_plots) = (self.shared.keep_all, self.shared.plotter.is_some());
+        let options = SignalOptions { keep_all_findings, keep_plots, ..*options };
         let names = monitor.start(&options, &mut |name| Ok(signal_type(find(name)?.3)))?;
         for (signal, text) in monitor.compared_texts() {
             if let Ok((.., FieldKind::Enum(variants))) = find(&signal)
@@ -87,10 +88,14 @@ impl Host {
 fn signals_of(catalog: &Catalog) -> Vec<(String, Channel, usize, FieldKind)> {
     let fields = |channel| {
         catalog.schema(channel).fields().iter().enumerate().map(move |(index, (field, kind))| {
-            (format!("{}.{field}", catalog.name(channel)), channel, index, *kind)
+            (signal_name(catalog, channel, field), channel, index, *kind)
         })
     };
     catalog.channels().flat_map(fields).collect()
+}
+
+pub(super) fn signal_name(catalog: &Catalog, channel: Channel, field: &str) -> String {
+    format!("{}.{field}", catalog.name(channel))
 }
 
 fn signal_type(kind: FieldKind) -> SignalType {

@@ -12,6 +12,11 @@ use crate::{
 const FAULTS_NAMED: usize = 8;
 
 impl Machine {
+    /// What each stream has found so far. Only a trigger finds anything.
+    pub(crate) fn firings(&self) -> impl Iterator<Item = &TriggerReport> {
+        self.ledgers.iter().map(|ledger| &ledger.trigger)
+    }
+
     fn triggers(&self, form: &Form) -> Vec<TriggerReport> {
         let names = |stream: &Stream| {
             stream.signals.iter().map(|input| form.streams[*input].name.clone()).collect()
