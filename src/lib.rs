@@ -16,7 +16,7 @@ pub use simwatch_monitors::{
 };
 pub use simwatch_payloads::{Can, Payload, Time, payload, payload_enum, signals::Trace};
 pub use simwatch_report::{
-    AnalysisReport, DefectReport, DefectTotals, FailedRun, LogResult, Mean, Render,
+    AnalysisReport, DefectReport, DefectTotals, FailedRun, LogResult, Mean, Page, Render,
     RequirementTotals, ScenarioTotals, Statistics, SuiteReport,
 };
 pub use simwatch_runner::{
@@ -42,6 +42,11 @@ pub mod stl {
 pub mod lola {
     pub use simwatch_lola::*;
     pub use simwatch_monitors::{Region, TriggerReport};
+}
+
+/// What a report keeps of its signals, for the plots of a [`Page`].
+pub mod plot {
+    pub use simwatch_monitors::{Bound, Condition, Level, Plotted, Series, Shape};
 }
 
 /// Reads signals from tables, PX4 ULog, CAN logs and MCAP, and exports them.
@@ -84,7 +89,7 @@ pub mod model {
         Delivery, EndReason, Ending, Part, Quantity, Random, Role, Settings, Simulation,
         WaveformReader, Wiring,
     };
-    pub use simwatch_monitors::AnyMonitor;
+    pub use simwatch_monitors::{AnyMonitor, View};
     pub use simwatch_payloads::{CanFrame, CanMessage, Field, FieldKind, Key, Schema, Words};
     pub use simwatch_runner::{Configuration, Fields, Function, Model, Ron, System, to_ron};
 }
@@ -111,6 +116,8 @@ mod manual {
     struct Lola;
     #[doc = include_str!("../docs/models.md")]
     struct Models;
+    #[doc = include_str!("../docs/html.md")]
+    struct Html;
     #[doc = include_str!("../docs/monitors.md")]
     struct Monitors;
     #[doc = include_str!("../docs/testing.md")]

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use simwatch_monitors::{MonitorReport, Report, Verdict};
 
-use crate::{Render, SuiteReport, analysis_text, json, json_number};
+use crate::{Page, Render, SuiteReport, analysis_text, html, json, json_number};
 
 /// What came of checking a folder of logs.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -157,6 +157,10 @@ impl Render for AnalysisReport {
             "results": self.results.iter().map(LogResult::to_json).collect::<Value>(),
             "notes": self.notes,
         })
+    }
+
+    fn to_page(&self) -> Page<'_> {
+        html::overview::of_analysis(self)
     }
 
     fn to_junit(&self) -> String {

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use simwatch_monitors::{Report, Verdict};
 
 use crate::{
-    Render, SuiteReport, counted, junit,
+    Page, Render, SuiteReport, counted, html, junit,
     suite::entry,
     suite_render::last_line,
     table::{printable, table},
@@ -94,7 +94,7 @@ impl DefectReport {
 }
 
 impl DefectTotals {
-    fn count(&self, catcher: &str) -> u64 {
+    pub(crate) fn count(&self, catcher: &str) -> u64 {
         self.caught_by.iter().find(|entry| entry.0 == catcher).map_or(0, |entry| entry.1)
     }
 }
@@ -160,6 +160,10 @@ impl Render for DefectReport {
         object["missed"] = json!(self.missed());
         object["caught_nothing"] = json!(self.caught_nothing());
         object
+    }
+
+    fn to_page(&self) -> Page<'_> {
+        html::overview::of_defects(self)
     }
 
     fn to_junit(&self) -> String {

@@ -79,7 +79,7 @@ fn failure(failure: &Failure) -> Value {
     object
 }
 
-fn finding(finding: &Finding) -> Value {
+pub(crate) fn finding(finding: &Finding) -> Value {
     let history = finding.history.iter().map(|change| {
         json!({ "time": change.time.as_secs_f64(), "name": change.name, "value": change.value })
     });

@@ -3,6 +3,7 @@
 mod analysis;
 mod analysis_text;
 mod defects;
+mod html;
 mod json;
 mod junit;
 mod statistics;
@@ -13,6 +14,7 @@ mod text;
 
 pub use analysis::{AnalysisReport, LogResult, Statistics};
 pub use defects::{DefectReport, DefectTotals};
+pub use html::Page;
 pub use json::json_number;
 use simwatch_monitors::{Report, Verdict};
 pub use statistics::Mean;
@@ -33,6 +35,9 @@ pub trait Render {
 
     /// For CI systems.
     fn to_junit(&self) -> String;
+
+    /// For a browser, as HTML or SVG.
+    fn to_page(&self) -> Page<'_>;
 
     /// Fails a test with the text of the report, unless the verdict is satisfied.
     #[track_caller]
@@ -62,5 +67,9 @@ impl Render for Report {
 
     fn to_junit(&self) -> String {
         SuiteReport::from(self).to_junit()
+    }
+
+    fn to_page(&self) -> Page<'_> {
+        Page::of_one(self)
     }
 }

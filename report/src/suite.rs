@@ -3,6 +3,9 @@ use simwatch_payloads::Time;
 
 use crate::{Mean, statistics::failure_bound};
 
+/// How many values of a score are kept for each scenario.
+const KEPT_SCORES: usize = 1000;
+
 /// The totals of many reports. It grows with the scenarios and the failures, not with the runs.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SuiteReport {
@@ -16,6 +19,8 @@ pub struct SuiteReport {
     pub requires_exercise: bool,
     /// What the reader should know.
     pub notes: Vec<String>,
+    /// Some of the runs in full, for the HTML report to open into.
+    pub details: Vec<Report>,
 }
 
 /// The totals of one scenario over its seeds.
@@ -31,6 +36,8 @@ pub struct ScenarioTotals {
     pub requirements: Vec<RequirementTotals>,
     /// Each score, over the runs that have one.
     pub scores: Vec<(String, Mean)>,
+    /// The first thousand values of each score.
+    pub first_scores: Vec<(String, Vec<f64>)>,
 }
 
 /// The totals of one requirement.
@@ -87,6 +94,9 @@ impl SuiteReport {
             let score = entry(&mut row.scores, |score| score.0 == name);
             name.clone_into(&mut score.0);
             score.1.add(value);
+            let first = entry(&mut row.first_scores, |score| score.0 == name);
+            name.clone_into(&mut first.0);
+            first.1.extend((first.1.len() < KEPT_SCORES).then_some(value));
         }
         if report.verdict() != Verdict::Satisfied {
             let found = report.violations().into_iter().map(|(name, time, text)| {

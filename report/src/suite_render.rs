@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 use simwatch_monitors::Verdict;
 
 use crate::{
-    FailedRun, Mean, Render, RequirementTotals, SuiteReport, counted, json_number, junit,
+    FailedRun, Mean, Page, Render, RequirementTotals, SuiteReport, counted, html, json_number,
+    junit,
     table::{printable, table},
 };
 
@@ -60,6 +61,10 @@ impl Render for SuiteReport {
             "scenarios": scenarios.collect::<Value>(),
             "notes": self.notes,
         })
+    }
+
+    fn to_page(&self) -> Page<'_> {
+        html::overview::of_suite(self)
     }
 
     fn to_junit(&self) -> String {

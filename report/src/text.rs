@@ -4,7 +4,7 @@ use simwatch_payloads::Time;
 use crate::table::{counted, printable, table};
 
 /// A monitor's first warning comes with its history, and this many in all are listed.
-const LISTED: usize = 5;
+pub(crate) const LISTED: usize = 5;
 /// A longer summary would make the table too wide, and goes below it.
 const SUMMARY_WIDTH: usize = 40;
 
@@ -128,7 +128,8 @@ pub(crate) fn with_history(finding: &Finding) -> String {
     Finding { message: printable(&finding.message), ..finding.clone() }.to_string()
 }
 
-fn conclusion(report: &Report) -> String {
+/// As in `3 warnings, stranded`.
+pub(crate) fn totals(report: &Report) -> String {
     let count = |test: fn(&MonitorReport) -> bool| {
         report.monitors.iter().filter(|m| test(m)).count() as u64
     };
@@ -152,8 +153,11 @@ fn conclusion(report: &Report) -> String {
         parts.push("no monitors".to_owned());
     }
     parts.extend(report.cut_short.clone());
-    let mut text =
-        format!("{}: {}\n", report.verdict().to_string().to_uppercase(), parts.join(", "));
+    parts.join(", ")
+}
+
+fn conclusion(report: &Report) -> String {
+    let mut text = format!("{}: {}\n", report.verdict().to_string().to_uppercase(), totals(report));
     if let Some(command) =
         report.reproduce.as_ref().filter(|_| report.verdict() == Verdict::Violated)
     {
@@ -190,7 +194,7 @@ pub fn warning_line(requirement: &str, finding: &Finding) -> String {
 }
 
 /// How the formulas' times and bounds were read.
-fn time_models(report: &Report) -> Vec<String> {
+pub(crate) fn time_models(report: &Report) -> Vec<String> {
     let mut lines: Vec<String> = report
         .monitors
         .iter()

@@ -11,6 +11,7 @@ use simwatch_elevator::{
 };
 use simwatch_elevator_monitors::requirements::*;
 use simwatch_kernel::{Fault, Settings};
+use simwatch_monitors::View;
 use simwatch_payloads::{Schema, Time};
 
 use crate::{Configuration, Fields, Model, Registry, System, scenario::has_extension, to_ron};
@@ -72,6 +73,13 @@ impl Model for Elevator {
 
     fn scores(&self) -> &'static [&'static str] {
         &["delivery_score", "satisfaction_score"]
+    }
+
+    fn view(&self) -> Option<View> {
+        Some(View {
+            signals: &["car_position.position", "headcount.waiting", "bus.load"],
+            script: include_str!("elevator_view.js"),
+        })
     }
 
     /// A `.mf` file with no `.cf` file of its name is most likely there to be included.

@@ -2,6 +2,7 @@ use std::{path::Path, sync::Arc};
 
 use simwatch_diagnostics::Diagnostic;
 use simwatch_kernel::{Fault, Settings};
+use simwatch_monitors::View;
 use simwatch_payloads::Schema;
 
 use crate::{Fields, System};
@@ -23,6 +24,11 @@ pub trait Model: Send + Sync + 'static {
     /// The metrics whose means a suite reports.
     fn scores(&self) -> &'static [&'static str] {
         &[]
+    }
+
+    /// How the HTML report shows it. With none, the report has plots of its signals only.
+    fn view(&self) -> Option<View> {
+        None
     }
 
     /// Whether a file found in a folder is a scenario in a format of this model's own.

@@ -6,7 +6,7 @@ use std::{
 
 use simwatch_diagnostics::{Diagnostic, Source};
 use simwatch_logs::Recording;
-use simwatch_monitors::{Host, HostOptions, Monitor, MonitorReport, Report};
+use simwatch_monitors::{Host, HostOptions, Monitor, MonitorReport, Report, View};
 
 use crate::{Registry, Ron, Spec, watchers::Watchers};
 
@@ -19,6 +19,7 @@ pub struct Replay {
     recorded: Vec<String>,
     /// Whether the report is to stand for the whole run, and not only for the chosen monitors.
     is_whole: bool,
+    view: Option<View>,
     /// How the monitors are treated.
     pub options: HostOptions,
 }
@@ -46,11 +47,13 @@ impl Replay {
                 recorded.push(name);
             }
         }
+        let model = registry.models.iter().find(|model| model.name() == recording.header().model);
         Ok(Some(Self {
             path: path.to_owned(),
             watchers,
             recorded,
             is_whole: false,
+            view: model.and_then(|model| model.view()),
             options: HostOptions::default(),
         }))
     }
@@ -100,6 +103,7 @@ impl Replay {
         self.watchers.attach_specs(&mut host)?;
         let source = Source::new(self.path.display().to_string(), &recording.header().requirements);
         let mut report = recording.replay(host, go_on)?;
+        report.view = self.view.filter(|_| self.options.keep_plots);
         if !self.is_whole {
             report.notes.extend(
                 report

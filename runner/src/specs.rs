@@ -41,6 +41,8 @@ pub struct Spec {
     pub bindings: Vec<Binding>,
     /// Keep the robustness of each sample.
     pub keep_robustness_signal: bool,
+    /// On a log, keep its signals for plots, in bounded memory.
+    pub keep_plots: bool,
 }
 
 /// How a check on a log is followed.
@@ -68,6 +70,7 @@ impl Spec {
             semantics: None,
             bindings: Vec::new(),
             keep_robustness_signal: false,
+            keep_plots: false,
         }
     }
 
@@ -161,6 +164,7 @@ impl Spec {
         let Follow { keep_all_findings, on_finding, progress } = follow;
         let options = SignalOptions {
             time_base: log.time_base(),
+            keep_plots: self.keep_plots,
             starts_at_first_row: !log.is_table(),
             keep_all_findings,
             ..self.options(Semantics::Discrete)

@@ -5,7 +5,7 @@ use std::{
 };
 
 use simwatch_diagnostics::{Diagnostic, Source};
-use simwatch_monitors::Report;
+use simwatch_monitors::{Report, Verdict};
 use simwatch_report::{DefectReport, SuiteReport};
 use walkdir::WalkDir;
 
@@ -13,6 +13,9 @@ use crate::{
     Acceptance, Jobs, Registry, Ron, Scenario, Shard,
     scenario::{EXPECTATION, is_ron},
 };
+
+/// How many scenarios have a run in detail at most.
+const DETAILS: usize = 24;
 
 /// Scenarios times seeds.
 #[derive(Default)]
@@ -29,6 +32,8 @@ pub struct Suite {
     pub acceptance: Acceptance,
     /// What the report is to say of files that were passed over.
     pub notes: Vec<String>,
+    /// Do one run of each scenario again with plots, for [`SuiteReport::details`].
+    pub keep_details: bool,
 }
 
 impl Suite {
@@ -87,9 +92,11 @@ impl Suite {
     /// Runs the suite, telling `progress` how many runs are done and how many there are.
     pub fn run(&mut self, mut progress: impl FnMut(u64, u64)) -> Result<SuiteReport, Diagnostic> {
         let mut suite = SuiteReport::default();
+        let mut gravest: Vec<(Verdict, Scenario)> = Vec::new();
         let planned = self.for_each_run(
             |_| vec![None],
             |scenario, _, report| {
+                note_if_gravest(&mut gravest, scenario, &report);
                 // The scores of a run that broke down are placeholders, and would swamp a mean.
                 let has_scores =
                     report.failures.iter().all(|failure| failure.kind.starts_with(EXPECTATION));
@@ -99,7 +106,28 @@ impl Suite {
         )?;
         suite.planned = planned;
         suite.notes.extend(self.notes.iter().cloned().chain(self.acceptance.unused()));
+        if self.keep_details {
+            gravest.sort_by_key(|run| std::cmp::Reverse(run.0));
+            suite.details = self.in_detail(gravest.into_iter().take(DETAILS).map(|run| run.1))?;
+        }
         Ok(suite)
+    }
+
+    fn in_detail(
+        &mut self,
+        runs: impl Iterator<Item = Scenario>,
+    ) -> Result<Vec<Report>, Diagnostic> {
+        let mut reports = Vec::new();
+        self.jobs.run(
+            runs,
+            |scenario: Scenario, go_on| scenario.with_plots().run_with_progress(|_, _| go_on()),
+            |mut report| {
+                report.iter_mut().for_each(|report| self.acceptance.apply(report));
+                reports.push(report);
+                ControlFlow::Continue(())
+            },
+        );
+        reports.into_iter().collect()
     }
 
     /// Runs the suite as it is and with each of the registry's defects, to see what catches which.
@@ -177,6 +205,15 @@ impl Suite {
             },
         );
         outcome
+    }
+}
+
+/// Keeps, of each scenario, the first run with the gravest verdict. Runs come scenario by scenario.
+fn note_if_gravest(gravest: &mut Vec<(Verdict, Scenario)>, scenario: &Scenario, report: &Report) {
+    let (verdict, is_its) = (report.verdict(), |run: &Scenario| run.name() == scenario.name());
+    gravest.pop_if(|(known, run)| is_its(run) && *known < verdict);
+    if let Some(run) = report.run.filter(|_| !gravest.last().is_some_and(|last| is_its(&last.1))) {
+        gravest.push((verdict, scenario.clone().seed(run.seed)));
     }
 }
 

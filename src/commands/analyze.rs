@@ -86,6 +86,7 @@ impl Analyze {
             return self.describe(&analysis.specs);
         }
         analysis.specs.iter_mut().for_each(|spec| self.binding.bind(spec));
+        analysis.specs.iter_mut().for_each(|spec| spec.keep_plots = self.judging.needs_plots());
         analysis.constants.clone_from(&self.binding.constants);
         analysis.extended_logs = self.out.clone().map(|folder| match self.out_format {
             Table::Csv => (folder, "csv"),

@@ -69,6 +69,7 @@ impl Check {
         let mut specs = specs.collect::<Result<Vec<_>, _>>()?;
         self.binding.apply(&mut specs)?;
         specs.iter_mut().for_each(|spec| spec.keep_robustness_signal = self.signal);
+        specs.iter_mut().for_each(|spec| spec.keep_plots = self.judging.needs_plots());
         let acceptance = self.judging.acceptance()?;
 
         let replay = match &self.logs[..] {
@@ -112,6 +113,7 @@ impl Check {
         replay = names.iter().try_fold(replay, |replay, name| replay.monitor_named(name))?;
         replay = specs.into_iter().fold(replay, Replay::spec);
         replay.options.keep_all_findings = self.all_findings;
+        replay.options.keep_plots = self.judging.needs_plots();
         catch_interrupts();
         replay.run_while(&go_on)
     }

@@ -6,7 +6,7 @@ use simwatch_monitors::{Failure, Finding, Report, Verdict};
 use simwatch_report::Render;
 use simwatch_runner::Acceptance;
 
-use super::output::Output;
+use super::{check::command_line, output::Output};
 
 /// The flags of every command that gives a verdict.
 #[derive(Args)]
@@ -24,6 +24,14 @@ pub(super) struct Judging {
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
 
+    /// Also write one page with plots, which opens offline
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+
+    /// Also write the plots as a picture
+    #[arg(long, value_name = "FILE")]
+    svg: Option<PathBuf>,
+
     #[command(flatten)]
     pub(super) output: Output,
 }
@@ -36,7 +44,12 @@ impl Judging {
 
     /// The files that will be written.
     pub(super) fn outputs(&self) -> impl Iterator<Item = &PathBuf> {
-        self.junit.iter()
+        self.junit.iter().chain(&self.html).chain(&self.svg)
+    }
+
+    /// Whether signals must be kept for the files that were asked for.
+    pub(super) fn needs_plots(&self) -> bool {
+        self.html.is_some() || self.svg.is_some()
     }
 
     /// Refuses to write a report over one of the command's own inputs.
@@ -66,6 +79,12 @@ impl Judging {
         self.output.print(|| report.to_text(), || report.to_json())?;
         if let Some(path) = &self.junit {
             write_whole(path, report.to_junit().as_bytes())?;
+        }
+        if let Some(path) = &self.html {
+            write_whole(path, report.to_page().reproduced_by(command_line()).to_html().as_bytes())?;
+        }
+        if let Some(path) = &self.svg {
+            write_whole(path, report.to_page().to_svg().as_bytes())?;
         }
         Ok(report.overall())
     }

@@ -71,6 +71,7 @@ impl Run {
         options.seed = self.seed.unwrap_or(options.seed);
         (options.plain, options.stop_on_warning) = (self.plain, self.stop_on_warning);
         options.monitors.keep_all_findings = self.all_findings;
+        options.monitors.keep_plots = self.judging.needs_plots();
         if let Some(monitor) = self.trace {
             let (from, until) =
                 (self.from.unwrap_or(Time::ZERO), self.until.unwrap_or(Time::FOREVER));

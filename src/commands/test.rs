@@ -48,6 +48,7 @@ impl Test {
             shard: self.shard.unwrap_or_default(),
             jobs: self.threads.jobs(),
             acceptance: self.judging.acceptance()?,
+            keep_details: self.judging.needs_plots(),
             ..Suite::load_each(registry, &self.paths, |path| self.setup.load(registry, path))?
         };
         self.judging.protect(suite.scenarios.iter().flat_map(Scenario::files))?;

@@ -108,6 +108,8 @@ impl Analysis {
         };
         self.jobs.run(self.pairs.iter().zip(self.extended_paths()), work, |mut result| {
             acceptance.apply(&mut result.report);
+            // The one page that shows them all gives a few results more than an even share.
+            result.report.thin_signals(4 * Report::PAGE_POINTS / self.pairs.len());
             report.results.push(result);
             progress(report.results.len() as u64, report.planned);
             ControlFlow::Continue(())

@@ -146,6 +146,13 @@ impl Scenario {
         &mut self.options
     }
 
+    /// Keeps the signals of each run in its report, in bounded memory, for [`Page`](simwatch_report::Page).
+    #[must_use]
+    pub fn with_plots(mut self) -> Self {
+        self.options.monitors.keep_plots = true;
+        self
+    }
+
     /// Sets the seed.
     #[must_use]
     pub fn seed(mut self, seed: u64) -> Self {
@@ -297,6 +304,7 @@ impl Scenario {
             format!("the run ended before this fault began: {}", crate::to_ron(fault))
         }));
         recorder.map_or(Ok(()), |recorder| recorder.finish(&report))?;
+        report.view = self.model.view().filter(|_| self.options.monitors.keep_plots);
         Ok(Report { subject: self.name.clone(), reproduce: self.reproduce_command(), ..report })
     }
 

@@ -1,0 +1,142 @@
+//! The plots as one SVG picture, drawn with no browser.
+
+use std::ops::Range;
+
+use plotters::{coord::Shift, prelude::*};
+use simwatch_monitors::{Report, Series, Shape};
+
+use super::plots::{Figure, Health, Plot, origin, stretches};
+use crate::table::printable;
+
+const WIDTH: u32 = 1100;
+const HEADING_HEIGHT: u32 = 36;
+const PLOT_HEIGHT: u32 = 170;
+const SIGNAL: RGBColor = RGBColor(31, 102, 193);
+const BOUND: RGBColor = RGBColor(176, 104, 0);
+const VIOLATION: RGBColor = RGBColor(200, 36, 48);
+const GAP: RGBColor = RGBColor(110, 119, 129);
+/// The drawing library cannot lay out an axis whose length overflows.
+const LARGEST: f64 = 1e300;
+
+type Drawn = Result<(), Box<dyn std::error::Error>>;
+
+pub(super) fn draw(report: &Report) -> String {
+    let mut picture = String::new();
+    draw_into(&mut picture, report).expect("memory takes any write");
+    picture
+}
+
+fn draw_into(picture: &mut String, report: &Report) -> Drawn {
+    let figure = Figure::of(report);
+    let height = HEADING_HEIGHT + PLOT_HEIGHT * figure.shown.len() as u32;
+    let whole = SVGBackend::with_string(picture, (WIDTH, height)).into_drawing_area();
+    whole.fill(&WHITE)?;
+    let heading = match origin(figure.span) {
+        _ if figure.shown.is_empty() => "there are no signals to plot".to_owned(),
+        0.0 => format!("{}: {}", report.subject, report.verdict()),
+        origin => format!("{}: {} (time from {origin})", report.subject, report.verdict()),
+    };
+    whole.draw(&Text::new(printable(&heading), (12, 10), ("sans-serif", 20)))?;
+    for (row, plot) in (0..).zip(&figure.shown) {
+        let area =
+            whole.clone().shrink((0, HEADING_HEIGHT + row * PLOT_HEIGHT), (WIDTH, PLOT_HEIGHT));
+        draw_plot(&area, &figure, &figure.plots[*plot])?;
+    }
+    Ok(whole.present()?)
+}
+
+fn draw_plot(
+    area: &DrawingArea<SVGBackend<'_>, Shift>,
+    figure: &Figure<'_>,
+    plot: &Plot<'_>,
+) -> Drawn {
+    let (series, (start, end), origin) = (plot.series, figure.span, origin(figure.span));
+    let (health, labels) = (figure.health(plot), series.labels());
+    let colour = if health == Health::Violated { VIOLATION } else { BLACK };
+    let title = printable(&format!("{}: {}", plot.title, health.label()));
+    area.draw(&Text::new(title, (90, 4), ("sans-serif", 16).into_font().color(&colour)))?;
+
+    let bounds: Vec<&Series> =
+        plot.moving_bounds.iter().map(|it| figure.plots[*it].series).collect();
+    let Range { start: low, end: high } = value_range(plot, &bounds);
+    let mut chart = ChartBuilder::on(area)
+        .margin_top(22)
+        .margin_right(24)
+        .x_label_area_size(28)
+        .y_label_area_size(90)
+        .build_cartesian_2d(start - origin..end - origin, low..high)?;
+    let state = |value: &f64| {
+        let label = labels.get(*value as usize).filter(|_| *value >= 0.0 && value.fract() == 0.0);
+        label.map(|label| printable(label)).unwrap_or_default()
+    };
+    let mut mesh = chart.configure_mesh();
+    mesh.max_light_lines(0).bold_line_style(BLACK.mix(0.08)).y_labels(5.max(2 * labels.len()));
+    if !labels.is_empty() {
+        mesh.y_label_formatter(&state);
+    }
+    mesh.label_style(("sans-serif", 13)).draw()?;
+
+    // A band of one sample must still have a width.
+    let least = (end - start) / f64::from(WIDTH / 2);
+    let band = |(from, to): (f64, f64), (bottom, top): (f64, f64), colour: RGBAColor| {
+        let (from, to) = (from.min(end - least), to.max(from + least));
+        let corners = [(from - origin, bottom), (to - origin, top)];
+        [Rectangle::new(corners, colour.filled()), Rectangle::new(corners, colour)]
+    };
+    let regions = plot.judges.iter().flat_map(|judge| &figure.judges[*judge].regions);
+    chart.draw_series(regions.flat_map(|region| {
+        let marker = (high - (high - low) * 0.05, high);
+        band(*region, (low, high), VIOLATION.mix(0.2)).into_iter().chain(band(
+            *region,
+            marker,
+            VIOLATION.into(),
+        ))
+    }))?;
+    for (from, to, value) in stretches(series, end) {
+        if value.is_nan() {
+            chart.draw_series(band((from, to), (low, high), GAP.mix(0.25)))?;
+        } else if !labels.is_empty() {
+            chart.draw_series(band((from, to), (value - 0.3, value + 0.3), SIGNAL.mix(0.8)))?;
+        }
+    }
+    let place = |(time, value): (f64, f64)| (time - origin, value.clamp(low, high));
+    let levels = plot.levels.iter().map(|level| (vec![(start, *level), (end, *level)], BOUND));
+    let moving = bounds.iter().flat_map(|it| lines(it, end)).map(|line| (line, BOUND));
+    let own = lines(series, end).into_iter().filter(|_| labels.is_empty());
+    for (line, colour) in levels.chain(moving).chain(own.map(|line| (line, SIGNAL))) {
+        match line[..] {
+            [alone] => chart.draw_series([Circle::new(place(alone), 2, colour.filled())])?,
+            _ => {
+                let path = line.into_iter().map(place).collect::<Vec<_>>();
+                chart.draw_series([PathElement::new(path, colour)])?
+            }
+        };
+    }
+    Ok(())
+}
+
+/// The unbroken lines of a series.
+fn lines(series: &Series, end: f64) -> Vec<Vec<(f64, f64)>> {
+    let corners: Vec<(f64, f64)> = match series.shape() {
+        Shape::Events => return series.points().iter().map(|point| vec![*point]).collect(),
+        Shape::Sampled => series.points().to_vec(),
+        Shape::Held => stretches(series, end)
+            .flat_map(|(from, to, value)| [(from, value), (to, value)])
+            .collect(),
+    };
+    let pieces = corners.split(|corner| corner.1.is_nan());
+    pieces.filter(|piece| !piece.is_empty()).map(<[_]>::to_vec).collect()
+}
+
+fn value_range(plot: &Plot<'_>, bounds: &[&Series]) -> Range<f64> {
+    if let states @ 1.. = plot.series.labels().len() {
+        return -0.5..states as f64 - 0.5;
+    }
+    let ranges = bounds.iter().chain([&plot.series]).filter_map(|series| series.range());
+    let all = ranges.chain(plot.levels.iter().map(|level| (*level, *level)));
+    let (low, high) = all.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
+    let (low, high) = (low.clamp(-LARGEST, LARGEST), high.clamp(-LARGEST, LARGEST));
+    let room = ((high - low) * 0.1).max(high.abs() * 1e-6);
+    let room = if room > 1e-300 { room } else { 1.0 };
+    low - room..high + room
+}
