@@ -6,6 +6,7 @@ mod determinism;
 mod docs;
 mod lola;
 mod passengers;
+mod plots;
 mod real_files;
 mod recordings;
 mod run;
