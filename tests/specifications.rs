@@ -164,3 +164,18 @@ fn numbers_may_be_hexadecimal_and_dates_are_shown_as_dates() {
         .shell("simwatch check -f 'G(id != 0x7DF)' -t a.csv")
         .expect(1, &["(2024-03-01T08:00:01Z)"]);
 }
+
+#[test]
+fn a_stream_input_that_starts_very_late_is_inconclusive() {
+    for (first, status) in [(3, 0), (4, 3)] {
+        let log = (0..9).fold("time_s,a,b\n".to_owned(), |log, t| {
+            format!("{log}{t},1,{}\n", if t >= first { "1" } else { "" })
+        });
+        let folder = Folder::new()
+            .with("a.csv", log)
+            .with("a.lola", "input double a, b\ntrigger a + b > 5.0 with \"high\"");
+        folder
+            .shell("simwatch check --spec a.lola -t a.csv")
+            .expect(status, &["before the first value of `b`"]);
+    }
+}

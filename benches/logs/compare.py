@@ -19,7 +19,7 @@ from pathlib import Path
 import can
 import cantools
 import numpy as np
-import pyulog  # type: ignore[import-untyped]
+import pyulog
 import sentil
 
 ROOT = Path(__file__).resolve().parents[2]

@@ -123,6 +123,18 @@ impl Machine {
                     .map(|input| format!("`{}` never has a value", form.streams[*input].name)),
             );
         }
+        // Loggers never start all signals at once, but a long wait is missing data.
+        let mut triggers = form
+            .streams
+            .iter()
+            .zip(&self.ledgers)
+            .filter(|(stream, _)| matches!(stream.role, Role::Trigger(_)));
+        if silent.is_empty()
+            && triggers.any(|(_, ledger)| ledger.early_rows as f64 > self.rows as f64 / 3.0)
+        {
+            doubts
+                .push("an input has no value in over a third of the rows, at the start".to_owned());
+        }
         let mut faults: Vec<(&Stream, &Fault)> = form
             .streams
             .iter()
