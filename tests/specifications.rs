@@ -179,3 +179,27 @@ fn a_stream_input_that_starts_very_late_is_inconclusive() {
             .expect(status, &["before the first value of `b`"]);
     }
 }
+
+#[test]
+fn a_stream_called_time_is_in_seconds_whatever_the_time_column_is_called() {
+    let jumps = shipped("lola/time_jumps.lola");
+    for name in ["time", "t"] {
+        let folder = Folder::new().with("a.csv", format!("{name},x\n0,1\n20,1\n40,1\n"));
+        for (unit, status) in [("ms", 0), ("10ms", 1)] {
+            folder
+                .simwatch(&["check", "--spec", &jumps, "-t", "a.csv", "--time-unit", unit])
+                .expect(status, &[]);
+        }
+    }
+}
+
+#[test]
+fn an_analysis_skips_no_log_and_no_section_by_a_slip_of_the_name() {
+    let folder = Folder::new()
+        .with("s.lola", "input double x\ntrigger x > 5.0 with \"high\"")
+        .with("logs/ok.csv", "time,x\n0,1\n")
+        .with("logs/gear.extended.csv", "time,x\n0,9\n")
+        .with("m.map", "s -> logs/ok\n[logs/okk]\nx = x * 10\n");
+    folder.shell("simwatch analyze --spec s.lola logs").expect(1, &["gear.extended"]);
+    folder.shell("simwatch analyze m.map").expect(2, &["m.map:2:", "no log `logs/okk`"]);
+}

@@ -66,7 +66,7 @@ def record(simwatch: str, folder: Path) -> None:
 
 
 def scale(simwatch: str, folder: Path) -> None:
-    file = folder / "course-proj11acceptance1.pass"
+    file = folder / "course-proj10acceptance1.pass"
     for seeds, jobs in ((1000, 1), (1000, 2), (10_000, 2)):
         run = measure(simwatch, "test", file, "--seeds", seeds, "--jobs", jobs)
         failed = len(run.report["failures"])

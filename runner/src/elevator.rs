@@ -14,7 +14,9 @@ use simwatch_kernel::{Fault, Settings};
 use simwatch_monitors::View;
 use simwatch_payloads::{Schema, Time};
 
-use crate::{Configuration, Fields, Model, Registry, System, scenario::has_extension, to_ron};
+use crate::{
+    Configuration, Fields, Gathering, Model, Registry, System, scenario::has_extension, to_ron,
+};
 
 const NAME: &str = "elevator";
 
@@ -240,11 +242,21 @@ impl Configuration for Service {
         ("passenger", self.traffic.count())
     }
 
-    fn keeping(&self, kept: &[usize], at_once: bool, seed: u64) -> Option<Arc<dyn Configuration>> {
-        let passengers = self.passengers(seed);
-        let people = kept.iter().map(|&index| passengers[index].pinned());
-        let people = people
-            .map(|person| Person { at: if at_once { Time::ZERO } else { person.at }, ..person });
+    fn keeping(
+        &self,
+        kept: &[usize],
+        gathering: Gathering,
+        seed: u64,
+    ) -> Option<Arc<dyn Configuration>> {
+        let (passengers, lobby) = (self.passengers(seed), self.setup.building.landings().next()?);
+        let people =
+            kept.iter().map(|&index| passengers[index].pinned()).map(|person| match gathering {
+                Gathering::None => person,
+                Gathering::AtOnce => Person { at: Time::ZERO, ..person },
+                Gathering::AtOnceInOnePlace => {
+                    Person { at: Time::ZERO, from: lobby, hall_button: None, ..person }
+                }
+            });
         Some(Arc::new(Self {
             setup: self.setup.clone(),
             traffic: Traffic::Listed(people.collect()),

@@ -84,12 +84,12 @@ pub trait Configuration: Send + Sync + 'static {
         ("item", 0)
     }
 
-    /// This configuration with only some of its items, each as it behaves under `seed`, and with
-    /// `at_once` all starting at time zero. `None` if it has no items.
+    /// This configuration with only some of its items, each as it behaves under `seed`, and
+    /// drawn together as `gathering` says. `None` if it has no items.
     fn keeping(
         &self,
         _kept: &[usize],
-        _at_once: bool,
+        _gathering: crate::Gathering,
         _seed: u64,
     ) -> Option<Arc<dyn Configuration>> {
         None

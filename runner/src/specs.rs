@@ -170,7 +170,16 @@ impl Spec {
             ..self.options(Semantics::Discrete)
         };
         let mut monitor = Bound::new(monitor, self.bindings.clone());
-        let inputs = monitor.start(&options, &mut |name| Ok(log.signal(name)?.signal_type))?;
+        // A stream called `time` is in seconds and heeds offsets, which the raw time column may not.
+        let wants_clock = options.time_base.in_seconds()
+            && monitor.declared_type("time") == Some(SignalType::Float)
+            && self.bindings.iter().all(|binding| !binding.to_string().contains("time"));
+        let inputs = monitor.start(&options, &mut |name| match log.signal(name)? {
+            signal if wants_clock && signal.is_time && name == "time" => {
+                Err(Diagnostic::new("`time` is the log's clock"))
+            }
+            signal => Ok(signal.signal_type),
+        })?;
         // A table's types are guessed from its first rows, and the specification knows better.
         if log.is_table() {
             for name in &inputs {

@@ -14,8 +14,8 @@ pub struct Case {
     pub settings: Settings,
     /// The removable items that are present, by number, in order.
     pub kept: Vec<usize>,
-    /// Whether the items all start at time zero, in place of their own times.
-    pub at_once: bool,
+    /// Whether the items keep their own times and places.
+    pub gathering: Gathering,
     /// The seed of the run. What the items are like does not depend on it.
     pub seed: u64,
 }
@@ -28,6 +28,18 @@ pub struct Outcome {
     /// The signals that were asked for, with a row whenever one of them changed. All are floats:
     /// true is 1, and an enum's variant is its position.
     pub signals: Trace<'static>,
+}
+
+/// How far a case's items are drawn together, which lets fewer of them meet.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Gathering {
+    /// Each as it was given.
+    #[default]
+    None,
+    /// All start at time zero.
+    AtOnce,
+    /// All start at time zero, and in one place.
+    AtOnceInOnePlace,
 }
 
 /// What a run is for, so that it can do less.

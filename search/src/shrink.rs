@@ -6,7 +6,7 @@ use std::{
 use simwatch_diagnostics::{Diagnostic, suggest};
 use simwatch_kernel::Random;
 use simwatch_monitors::Report;
-use simwatch_runner::{Case, Focus, Jobs, Subject};
+use simwatch_runner::{Case, Focus, Gathering, Jobs, Subject};
 
 /// How long random tries go on with no gain, in items run. A run's cost is close to its items.
 const PATIENCE: usize = 30_000;
@@ -17,8 +17,8 @@ const TRIES_PER_SUBSET: usize = 50;
 /// Cuts a failing case down to few items that fail in the same way.
 ///
 /// Delta debugging comes first. A failure that hangs on a coincidence of timing soon stalls it,
-/// since any removal moves everything after. Random removals with other seeds, and with the items
-/// all at once, then look for the same coincidence in a smaller case.
+/// since any removal moves everything after. Random subsets with other seeds, and with the items
+/// drawn together, then look for the same coincidence in a smaller case.
 #[derive(Clone, Debug)]
 pub struct Shrink {
     /// The monitor or kind of failure to keep. The default is whichever comes first in the run.
@@ -134,20 +134,23 @@ impl Search<'_> {
         // Threads draw candidates ahead of need, which must not move the next round's stream.
         let round = random.fork(0);
         random.bits();
-        let candidates = (0..(PATIENCE / (count + 2)).min(TRIES_PER_SUBSET << count.min(10))
-            as u64)
-            .take_while(|_| count > 1)
-            .map(|index| {
-                let (mut case, mut random) = (best.clone(), round.fork(index));
-                for _ in 0..=random.below(count.div_ceil(3)) {
-                    case.kept.remove(random.below(case.kept.len()));
-                }
-                Case {
-                    at_once: random.below(2) == 0,
-                    seed: 1 + random.below(1_000_000) as u64,
-                    ..case
-                }
-            });
+        let (all, tries) = (
+            self.subject.whole().kept,
+            (PATIENCE / (count + 2)).min(TRIES_PER_SUBSET << count.min(10)),
+        );
+        let candidates = (0..tries as u64).take_while(|_| count > 1).map(|index| {
+            let mut random = round.fork(index);
+            let size = count - 1 - random.below(count.div_ceil(3));
+            // The items that make the coincidence in a smaller case may have been removed long ago.
+            let mut kept = if random.below(2) == 0 { best.kept.clone() } else { all.clone() };
+            while kept.len() > size {
+                kept.swap_remove(random.below(kept.len()));
+            }
+            kept.sort_unstable();
+            let gathering =
+                [Gathering::None, Gathering::AtOnce, Gathering::AtOnceInOnePlace][random.below(3)];
+            Case { kept, gathering, seed: 1 + random.below(1_000_000) as u64, ..best.clone() }
+        });
         self.adopt_first_failing(candidates)
     }
 

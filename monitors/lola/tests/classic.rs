@@ -117,7 +117,8 @@ fn held_values_stand_and_a_late_input_delays_only_its_readers() {
     let log = "early,late \n 9,# \n 0,# \n 0,3 \n 0,#";
     assert_eq!(said(text, log), ["0s early", "3s sum"]);
     let report = check(text, log);
-    assert_eq!(report.inconclusive, None);
+    assert!(report.inconclusive.as_ref().unwrap().contains("over a third"));
+    assert_eq!(check(text, &format!("{log} \n 0,0 \n 0,0")).inconclusive, None);
     assert!(report.messages[0].message.contains("\"sum\" was not checked in 2 of the rows"));
     assert_eq!(check(text, "early,late \n 0,# \n 0,#").verdict(), Verdict::Inconclusive);
     assert_eq!(check(text, "early,late").verdict(), Verdict::Inconclusive);

@@ -36,7 +36,10 @@ fn is_log(path: &Path) -> bool {
     let is_companion = COMPANIONS.contains(&&*extension(path)) || Spec::is_file(path);
     let stem = stem(path).to_lowercase();
     let is_text = ["readme", "license", "licence"].contains(&&*stem);
-    !is_companion && !is_text && extension(&path.with_extension("")) != EXTENDED
+    // Ours are named for a log and a specification, which `gear.extended.csv` is not.
+    let is_extended =
+        stem.strip_suffix(&format!(".{EXTENDED}")).is_some_and(|name| name.contains('.'));
+    !is_companion && !is_text && !is_extended
 }
 
 /// What `name` matches in `folder`, with or without its extension, in order.

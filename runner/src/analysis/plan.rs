@@ -107,6 +107,20 @@ impl Analysis {
                 let paths = files::logs(&self.folder, name).unwrap_or_default();
                 let before = logs.len();
                 logs.extend(paths.iter().filter_map(|path| self.log_indices.get(path)));
+                let is_plain = !name.contains(['*', '?', '[']);
+                if paths.is_empty()
+                    && is_plain
+                    && self.pairs.iter().all(|pair| !pair.label.contains(name))
+                {
+                    return Err(Diagnostic::new(format!(
+                        "there is no log `{name}` for this section"
+                    ))
+                    .at_text(source, name)
+                    .hint(simwatch_diagnostics::suggest(
+                        name,
+                        self.pairs.iter().map(|pair| &pair.label),
+                    )));
+                }
                 if logs.len() == before {
                     self.notes.push(format!(
                         "note: `[{name}]` in {} matches no log that is checked",

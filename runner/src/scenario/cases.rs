@@ -16,7 +16,7 @@ impl Scenario {
 
     fn with_case(&self, case: &Case) -> Self {
         let ((own, faults), first_fault) = (self.split(case), self.configuration.items().1);
-        let configuration = self.configuration.keeping(own, case.at_once, self.options.seed);
+        let configuration = self.configuration.keeping(own, case.gathering, self.options.seed);
         let configuration = configuration.unwrap_or_else(|| self.configuration.clone());
         let faults = faults.iter().map(|item| self.faults[item - first_fault].clone()).collect();
         let settings = case.settings.clone();
@@ -28,7 +28,12 @@ impl Scenario {
 impl Subject for Scenario {
     fn whole(&self) -> Case {
         let kept = (0..self.configuration.items().1 + self.faults.len()).collect();
-        Case { settings: self.settings.clone(), kept, at_once: false, seed: self.options.seed }
+        Case {
+            settings: self.settings.clone(),
+            kept,
+            gathering: crate::Gathering::None,
+            seed: self.options.seed,
+        }
     }
 
     fn space(&self) -> &Space {
