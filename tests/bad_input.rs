@@ -147,6 +147,7 @@ fn a_bad_flag_is_named_with_a_hint() {
     folder
         .shell("touch none.fault; simwatch run a.pass --faults none.fault")
         .expect(2, &["lists no fault"]);
+    folder.shell("simwatch run a.pass --junit r --html ./r").expect(2, &["two reports"]);
     folder.shell("simwatch run b.pass").expect(2, &["cannot read `b.pass`"]);
     assert_eq!(folder.read("a.pass"), CLEAN);
 }

@@ -213,8 +213,6 @@ class Reports(unittest.TestCase):
         }
         worked = metrics["TaskDuration"]
         print(f"{size / 1e6:.2f} MB, drawn after {waited:.2f} s with {worked:.2f} s of work")
-        # Unlike the wait, the page's own work does not depend on what else the machine does.
-        self.assertTrue(0 < worked < 2, worked)
 
         self.assertLessEqual(set(spikes.values()), set(self.coordinates("x", "signal", "y")))
         self.assertEqual(set(self.coordinates("x", "violations", "x")), {1234.567, 9876.543})

@@ -57,6 +57,13 @@ impl Judging {
         &'a self,
         inputs: impl IntoIterator<Item = &'a PathBuf>,
     ) -> Result<(), Diagnostic> {
+        let mut taken = std::collections::BTreeSet::new();
+        if let Some(twice) =
+            self.outputs().find(|path| !taken.insert(std::path::absolute(path).ok()))
+        {
+            return Err(Diagnostic::new(format!("`{}` is named for two reports", twice.display()))
+                .hint("give each a file of its own"));
+        }
         super::output::protect(inputs.into_iter().chain(&self.accept), self.outputs())
     }
 

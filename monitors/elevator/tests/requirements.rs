@@ -89,13 +89,13 @@ impl<M: Monitor + Default> Car<M> {
     }
 
     #[track_caller]
-    fn is_satisfied(mut self) -> Harness<M> {
+    fn passes(mut self) -> Harness<M> {
         self.0.wait(Time::secs(3600)).assert_satisfied();
         self.0
     }
 
     #[track_caller]
-    fn is_not_exercised(mut self) {
+    fn stays_idle(mut self) {
         self.0.wait(Time::secs(3600)).assert_not_exercised();
     }
 }
@@ -104,24 +104,24 @@ impl<M: Monitor + Default> Car<M> {
 fn a_stop_needs_a_call() {
     let car = Car::<NoNeedlessStops>::new;
     car().call(6, Front, true).go_to(5).warns(6000, "stopped at floor 5");
-    car().call(5, Front, true).go_to(5).is_satisfied().assert_summary("stops", 1);
+    car().call(5, Front, true).go_to(5).passes().assert_summary("stops", 1);
     let press = |pressed| HallCall { floor: 5, hallway: Front, direction: Up, pressed };
-    car().then(0, press(true)).then(300, press(false)).go_to(5).is_satisfied();
+    car().then(0, press(true)).then(300, press(false)).go_to(5).passes();
     car()
         .then(0, Drive { speed: Speed::Level, direction: Up })
         .speed(10, Up, 0.05)
         .speed(200, Direction::Stop, 0.0)
-        .is_not_exercised();
+        .stays_idle();
 }
 
 #[test]
 fn an_opening_needs_a_call_at_that_landing() {
     let car = Car::<NoNeedlessOpenings>::new;
     car().call(3, Front, true).open(Back).warns(1000, "back door opened at floor 3");
-    car().call(3, Front, true).call(3, Front, false).open(Front).is_satisfied();
+    car().call(3, Front, true).call(3, Front, false).open(Front).passes();
     let served = car().call(3, Front, true).open(Front).call(3, Front, false).close(Front);
     served.open(Front).warns(11_000, "no call pending");
-    car().then(0, CarWeight { weight: 15_000 }).open(Front).is_not_exercised();
+    car().then(0, CarWeight { weight: 15_000 }).open(Front).stays_idle();
 }
 
 #[test]
@@ -132,8 +132,8 @@ fn a_lantern_lights_for_calls_elsewhere() {
         .open(Front)
         .call(6, Front, true)
         .then(500, CarLantern { direction: Up, lighted: true })
-        .is_satisfied();
-    car().call(3, Back, true).open(Front).is_not_exercised();
+        .passes();
+    car().call(3, Back, true).open(Front).stays_idle();
 }
 
 #[test]
@@ -142,13 +142,7 @@ fn a_lantern_stays_as_it_is() {
     open().lantern(Up, false).warns(4000, "went dark");
     open().lantern(Down, true).warns(4000, "both");
     open().lantern(Down, true).lantern(Up, false).warns(4000, "gave way to down");
-    open()
-        .close(Front)
-        .lantern(Up, false)
-        .open(Front)
-        .lantern(Down, true)
-        .close(Front)
-        .is_satisfied();
+    open().close(Front).lantern(Up, false).open(Front).lantern(Down, true).close(Front).passes();
 }
 
 #[test]
@@ -157,8 +151,8 @@ fn the_car_goes_where_its_lantern_showed() {
         Car::<LanternHonest>::new().open(Front).lantern(Up, true).close(Front).lantern(Up, false)
     };
     shown_up().call(6, Front, true).go_to(1).warns(11_000, "lantern showed up");
-    shown_up().call(6, Front, true).go_to(6).is_satisfied();
-    shown_up().call(1, Front, true).go_to(1).is_not_exercised();
+    shown_up().call(6, Front, true).go_to(6).passes();
+    shown_up().call(1, Front, true).go_to(1).stays_idle();
 }
 
 #[test]
@@ -167,7 +161,7 @@ fn trips_are_fast() {
     car().travel(4, Speed::Slow, 0, 0).warns(6000, "never commanded");
     car().travel(4, Speed::Fast, 600, 0).warns(1600, "stayed slow");
     car().travel(4, Speed::Fast, 0, 9000).warns(14_000, "crawled for 2.25 m");
-    car().travel(4, Speed::Fast, 500, 8000).is_satisfied().assert_summary("longest_crawl", 2.0);
+    car().travel(4, Speed::Fast, 500, 8000).passes().assert_summary("longest_crawl", 2.0);
 }
 
 #[test]
@@ -179,7 +173,7 @@ fn a_nudge_needs_a_reversal_on_its_side_at_this_stop() {
     let nudge = |side| DoorMotor { hallway: Front, side, command: DoorCommand::Nudge };
     reversed(Back).leaves(1000, nudge).warns(1000, "front door nudges");
     reversed(Front).go_to(4).leaves(1000, nudge).warns(7000, "no reversal");
-    reversed(Front).leaves(1000, nudge).is_satisfied().assert_summary("nudges", 1);
+    reversed(Front).leaves(1000, nudge).passes().assert_summary("nudges", 1);
 }
 
 #[test]
@@ -187,10 +181,7 @@ fn deliveries_keep_coming() {
     let count = |waiting, delivered| Headcount { waiting, riding: 0, delivered };
     let waiting = || Car::<Progress>::new().then(5000, count(1, 0));
     waiting().then(500_000, count(2, 0)).warns(605_000, "2 waiting");
-    waiting()
-        .then(599_000, count(0, 1))
-        .is_satisfied()
-        .assert_summary("longest_gap", Time::secs(599));
+    waiting().then(599_000, count(0, 1)).passes().assert_summary("longest_gap", Time::secs(599));
 }
 
 #[test]
@@ -199,7 +190,7 @@ fn the_indicator_is_honest() {
     let shows = |floor| CarPositionIndicator { floor };
     car().then(0, shows(4)).open(Front).warns(1000, "shows 4 as a door opens at floor 3");
     car().then(100, shows(7)).warns(600, "near floor 3");
-    car().then(100, shows(7)).then(400, shows(3)).open(Front).is_satisfied();
+    car().then(100, shows(7)).then(400, shows(3)).open(Front).passes();
 }
 
 #[test]
@@ -209,15 +200,12 @@ fn overloads_are_counted_and_must_end() {
     let twice = ringing()
         .then(3000, CarWeightAlarm { ringing: false })
         .then(9000, CarWeightAlarm { ringing: true });
-    twice
-        .then(3000, CarWeightAlarm { ringing: false })
-        .is_satisfied()
-        .assert_summary("episodes", 2);
+    twice.then(3000, CarWeightAlarm { ringing: false }).passes().assert_summary("episodes", 2);
 }
 
 #[test]
 fn fast_speed_is_reached() {
     let car = Car::<FastSpeedReached>::new;
     car().travel(5, Speed::Slow, 0, 0).warns(6000, "reached only 0.25");
-    car().go_to(5).is_satisfied().assert_summary("top_speed", 2.0);
+    car().go_to(5).passes().assert_summary("top_speed", 2.0);
 }

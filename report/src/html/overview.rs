@@ -14,6 +14,12 @@ const LISTED: usize = 200;
 
 pub(crate) fn of_suite(suite: &SuiteReport) -> Page<'_> {
     let mut overview = totals(suite, "run");
+    let bound = format!(
+        "; the failure rate is at most {:.2}% with 95% confidence",
+        100.0 * suite.failure_rate_bound()
+    );
+    overview["conclusion"] =
+        (overview["conclusion"].as_str().unwrap_or_default().to_owned() + &bound).into();
     overview["subject"] = counted(suite.scenarios.len() as u64, "scenario").into();
     overview["grids"] = json!([scenario_grid(suite)]);
     overview["scores"] = suite.scenarios.iter().flat_map(scores).collect();
@@ -22,21 +28,19 @@ pub(crate) fn of_suite(suite: &SuiteReport) -> Page<'_> {
 
 pub(crate) fn of_defects(report: &DefectReport) -> Page<'_> {
     let (sound, missed) = (&report.sound, report.missed());
-    let mut catchers: Vec<String> = sound.requirements().into_iter().map(|it| it.name).collect();
-    for (name, _) in report.defects.iter().flat_map(|defect| &defect.caught_by) {
-        if !catchers.contains(name) {
-            catchers.push(name.clone());
-        }
-    }
+    let catchers: Vec<String> = sound.requirements().into_iter().map(|it| it.name).collect();
     let rows = report.defects.iter().map(|defect| {
         let cells = catchers.iter().map(|name| match defect.count(name) {
             0 => Value::Null,
             runs => json!({ "result": "caught", "count": runs }),
         });
+        // A column for each kind of failure would push the table off the screen.
+        let others = defect.caught_by.iter().filter(|catcher| !catchers.contains(&catcher.0));
+        let others: String = others.map(|(name, runs)| format!(", {name} in {runs}")).collect();
         json!({
             "name": defect.name,
             "result": if defect.caught_by.is_empty() { "missed" } else { "caught" },
-            "note": counted(defect.runs, "run"),
+            "note": counted(defect.runs, "run") + &others,
             "reproduce": defect.reproduce,
             "cells": cells.collect::<Value>(),
         })

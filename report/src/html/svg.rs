@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use plotters::{coord::Shift, prelude::*};
+use plotters::{coord::Shift, element::DashedPathElement, prelude::*};
 use simwatch_monitors::{Report, Series, Shape};
 
 use super::plots::{Figure, Health, Plot, origin, stretches};
@@ -31,10 +31,18 @@ fn draw_into(picture: &mut String, report: &Report) -> Drawn {
     let height = HEADING_HEIGHT + PLOT_HEIGHT * figure.shown.len() as u32;
     let whole = SVGBackend::with_string(picture, (WIDTH, height)).into_drawing_area();
     whole.fill(&WHITE)?;
+    let idle = report.monitors.iter().filter(|monitor| !monitor.is_exercised()).count();
+    let idle = (idle > 0).then(|| format!(", {idle} not exercised")).unwrap_or_default();
+    let outcome = format!(
+        "{}: {}, {}{idle}",
+        report.subject,
+        report.verdict(),
+        crate::counted(report.warnings(), "warning")
+    );
     let heading = match origin(figure.span) {
         _ if figure.shown.is_empty() => "there are no signals to plot".to_owned(),
-        0.0 => format!("{}: {}", report.subject, report.verdict()),
-        origin => format!("{}: {} (time from {origin})", report.subject, report.verdict()),
+        0.0 => outcome,
+        origin => format!("{outcome} (time from {origin})"),
     };
     whole.draw(&Text::new(printable(&heading), (12, 10), ("sans-serif", 20)))?;
     for (row, plot) in (0..).zip(&figure.shown) {
@@ -73,6 +81,9 @@ fn draw_plot(
     mesh.max_light_lines(0).bold_line_style(BLACK.mix(0.08)).y_labels(5.max(2 * labels.len()));
     if !labels.is_empty() {
         mesh.y_label_formatter(&state);
+    } else if low.abs().max(high.abs()) >= 1e9 {
+        // Written out in full, it would be clipped into another number.
+        mesh.y_label_formatter(&|value| format!("{value:.3e}"));
     }
     mesh.label_style(("sans-serif", 13)).draw()?;
 
@@ -108,7 +119,11 @@ fn draw_plot(
             [alone] => chart.draw_series([Circle::new(place(alone), 2, colour.filled())])?,
             _ => {
                 let path = line.into_iter().map(place).collect::<Vec<_>>();
-                chart.draw_series([PathElement::new(path, colour)])?
+                if colour == BOUND {
+                    chart.draw_series([DashedPathElement::new(path, 6, 4, colour)])?
+                } else {
+                    chart.draw_series([PathElement::new(path, colour)])?
+                }
             }
         };
     }
