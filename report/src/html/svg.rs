@@ -32,7 +32,7 @@ fn draw_into(picture: &mut String, report: &Report) -> Drawn {
     let whole = SVGBackend::with_string(picture, (WIDTH, height)).into_drawing_area();
     whole.fill(&WHITE)?;
     let idle = report.monitors.iter().filter(|monitor| !monitor.is_exercised()).count();
-    let idle = (idle > 0).then(|| format!(", {idle} not exercised")).unwrap_or_default();
+    let idle = if idle > 0 { format!(", {idle} not exercised") } else { String::new() };
     let outcome = format!(
         "{}: {}, {}{idle}",
         report.subject,
