@@ -4,13 +4,14 @@ use crate::Schema;
 
 /// One instance of one payload, as a dense index into a [`Catalog`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Channel(u32);
+// A full word: queued beside a payload's words, padding would make each copy stall.
+pub struct Channel(usize);
 
 impl Channel {
     /// The position in the catalog, for tables that run beside it.
     #[inline]
     pub fn index(self) -> usize {
-        self.0 as usize
+        self.0
     }
 }
 
@@ -28,7 +29,7 @@ impl Catalog {
         *self.channels.entry((schema.id(), instance)).or_insert_with(|| {
             self.schema_ids.insert(schema.id());
             self.entries.push((schema, instance));
-            Channel(self.entries.len() as u32 - 1)
+            Channel(self.entries.len() - 1)
         })
     }
 
@@ -45,7 +46,7 @@ impl Catalog {
 
     /// Every channel.
     pub fn channels(&self) -> impl ExactSizeIterator<Item = Channel> + use<> {
-        (0..self.entries.len() as u32).map(Channel)
+        (0..self.entries.len()).map(Channel)
     }
 
     /// The channels of all instances of a payload.
