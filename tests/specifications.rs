@@ -203,3 +203,10 @@ fn an_analysis_skips_no_log_and_no_section_by_a_slip_of_the_name() {
     folder.shell("simwatch analyze --spec s.lola logs").expect(1, &["gear.extended"]);
     folder.shell("simwatch analyze m.map").expect(2, &["m.map:2:", "no log `logs/okk`"]);
 }
+
+#[test]
+fn a_name_in_lower_case_finds_a_column_in_any_case_unless_two_fit() {
+    assert_eq!(check("G (speed > 5)", &SPEED.to_uppercase(), &[]).1["robustness"], -1.0);
+    let folder = Folder::new().with("a.csv", "time,Speed,SPEED\n0,1,2\n");
+    folder.shell("simwatch check -f 'G (speed > 0)' -t a.csv").expect(2, &["`Speed`", "`SPEED`"]);
+}

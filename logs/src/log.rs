@@ -167,7 +167,13 @@ impl Log {
             });
             self.addresses().get(parts.collect::<String>().strip_prefix('.')?)
         };
-        self.addresses().get(name).or_else(bracketed).map(Vec::as_slice)
+        // Only for a name in lower case, so that the variant `Open` is never a column `open`.
+        let recased = || {
+            let mut alike =
+                self.addresses().iter().filter(|(known, _)| known.to_lowercase() == name);
+            alike.next().filter(|_| alike.next().is_none()).map(|found| found.1)
+        };
+        self.addresses().get(name).or_else(bracketed).or_else(recased).map(Vec::as_slice)
     }
 
     fn locate(&mut self, name: &str) -> Result<Address> {
