@@ -4,11 +4,13 @@ mod analyze;
 mod check;
 mod judging;
 mod list;
+mod live;
 mod log_options;
 mod new;
 mod output;
 mod progress;
 mod run;
+mod search;
 mod setup;
 mod shrink;
 mod signals;
@@ -39,6 +41,10 @@ enum Command {
     Test(test::Test),
     Check(check::Check),
     Analyze(analyze::Analyze),
+    #[command(flatten)]
+    Live(live::Command),
+    #[command(flatten)]
+    Search(search::Command),
     Shrink(shrink::Shrink),
     Signals(signals::Signals),
     List(list::List),
@@ -60,6 +66,8 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Run(run) => run.execute(&registry),
         Command::Test(test) => test.execute(&registry),
         Command::Check(check) => check.execute(&registry),
+        Command::Live(live) => live.execute(&registry),
+        Command::Search(search) => search.execute(&registry),
         Command::Shrink(shrink) => shrink.execute(&registry),
         Command::Signals(signals) => signals.execute(),
         Command::Analyze(analyze) => analyze.execute(),

@@ -1,0 +1,1 @@
+//! Watches live systems over a socket.

@@ -1,0 +1,1 @@
+//! Event-condition-action rules.

@@ -1,0 +1,1 @@
+//! Models and controllers from other tools and languages.

@@ -1,0 +1,1 @@
+//! FMUs, and controllers in C.
