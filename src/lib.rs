@@ -44,9 +44,10 @@ pub mod lola {
     pub use simwatch_monitors::{Region, TriggerReport};
 }
 
-/// What a report keeps of its signals, for the plots of a [`Page`].
+/// What a report keeps of its signals for the plots of a [`Page`], and what a search adds to one.
 pub mod plot {
     pub use simwatch_monitors::{Bound, Condition, Level, Plotted, Series, Shape};
+    pub use simwatch_report::{Chart, Marks, Row, SearchHeading, Section};
 }
 
 /// Reads signals from tables, PX4 ULog, CAN logs and MCAP, and exports them.

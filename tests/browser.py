@@ -148,6 +148,7 @@ class Reports(unittest.TestCase):
         scores = self.page.get_by_role("img", name="delivery_score")
         scores.scroll_into_view_if_needed()
         expect(scores.locator(".point")).to_have_count(3)
+        expect(scores).to_contain_text("±")
         self.assert_fits_a_phone()
         self.page.get_by_role("link", name=re.compile("R-T10: violated")).click()
         expect(self.page.locator("header")).to_contain_text("seed 1")
@@ -172,6 +173,14 @@ class Reports(unittest.TestCase):
         expect(self.plot("demand")).to_contain_text("✕ violated")
         self.assertEqual(set(self.coordinates("demand", "bound", "y")), {-30, 20})
         self.assertTrue(self.coordinates("demand", "violations", "x"))
+
+    def test_a_pass_shows_how_little_it_checked(self):
+        (self.folder / "log.csv").write_text("time_s,x\n0,1\n1,2\n2,3\n3,9\n")
+        self.open(0, "check", "-f", "G[0,1](x < 5)", "-t", "log.csv")
+        expect(self.plot("robustness of formula")).to_contain_text("counts only from 0.000 s to 1")
+        self.assertEqual(set(self.coordinates("robustness of formula", "outside", "x")), {1, 3})
+        self.open(0, "check", "-f", "G(x > 9 -> x < 0)", "-t", "log.csv")
+        expect(self.page.locator("h1")).to_contain_text("○ not exercised")
 
     def test_names_and_messages_stay_text_and_plots_save_as_svg(self):
         log = self.folder / f"{HOSTILE}.csv".lstrip("/")

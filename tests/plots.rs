@@ -2,7 +2,8 @@
 
 use proptest::prelude::*;
 use simwatch::{
-    Render, Report, Scenario,
+    AnalysisReport, LogResult, MonitorReport, Render, Report, Scenario, Spec, SuiteReport,
+    logs::Log,
     plot::{Series, Shape},
 };
 
@@ -177,4 +178,75 @@ fn a_report_with_no_signals_is_still_drawn() {
         data(&report.to_page().to_html())["details"][0]["conclusion"],
         "0 warnings, no monitors"
     );
+}
+
+#[test]
+fn a_warning_marks_only_the_place_where_it_arose() {
+    let folder = Folder::new().with(
+        "back.ron",
+        r#"(traffic: People([
+            (at: "1s", from: (2, Back), to: (7, Back)),
+            (at: "90s", from: (1, Back), to: (2, Back)),
+        ]))"#,
+    );
+    let run = ["run", "back.ron", "--defect", "door-always-nudges", "--svg", "x.svg"];
+    folder.simwatch(&[&run[..], &["--html", "x.html"]].concat()).expect(1, &[]);
+    let detail = data(&folder.read("x.html"))["details"][0].take();
+    let health = |name: &str| {
+        let mut plots = detail["plots"].as_array().unwrap().iter();
+        plots.find(|plot| plot["name"] == name).unwrap()["health"].clone()
+    };
+    assert_eq!(health("door_motor.back.left.command"), "violated");
+    assert_eq!(health("door_motor.front.left.command"), "healthy");
+    let picture = texts(&folder.read("x.svg"));
+    assert!(picture.contains(&"door_motor.back.left.command: violated".into()));
+    assert!(picture.iter().any(|text| text.starts_with("R-T10 (violated)")));
+}
+
+#[test]
+fn a_picture_says_what_was_asked_and_where_it_counts() {
+    let folder = Folder::new().with("log.csv", "time_s,x\n0,1\n1,2\n2,3\n3,9\n");
+    let picture = |formula, status| {
+        let arguments = ["check", "-f", formula, "-t", "log.csv", "--svg", "x.svg"];
+        folder.simwatch(&arguments).expect(status, &[]);
+        texts(&folder.read("x.svg")).join("\n")
+    };
+    let bounded = picture("G[0,1](x < 5)", 0);
+    for text in ["G[0,1](x < 5)", "bounds: 5", "counts from 0 to 1"] {
+        assert!(bounded.contains(text), "{text}");
+    }
+    assert!(!picture("G(x < 5)", 1).contains("counts from"));
+}
+
+#[test]
+fn a_monitor_that_broke_down_is_shown_as_failed_in_a_suite() {
+    let failure = Some("panicked".to_owned());
+    let broken = MonitorReport { name: "broken".into(), checks: 3, failure, ..Default::default() };
+    let suite = SuiteReport::from(&Report { monitors: vec![broken], ..Report::default() });
+    let overview = data(&suite.to_page().to_html())["overview"].take();
+    assert_eq!(overview["requirements"][0]["result"], "failed");
+    assert_eq!(overview["grids"][0]["rows"][0]["cells"][0]["result"], "failed");
+}
+
+#[test]
+fn a_folder_of_thousands_of_logs_stays_small_and_opens_into_the_one_that_failed() {
+    let folder = Folder::new().with("log.csv", "time_s,x\n0,1\n1,2\n2,3\n");
+    let check = |formula| {
+        let mut spec = Spec::formula(formula).unwrap();
+        spec.keep_plots = true;
+        spec.check(Log::open(folder.path("log.csv")).unwrap()).unwrap()
+    };
+    let (good, bad) = (check("G(x < 5)"), check("G(x < 3)"));
+    let result = |log: usize| LogResult {
+        log: format!("flight-{log}.csv"),
+        spec: "limits".into(),
+        report: if log == 7000 { bad.clone() } else { good.clone() },
+        ..LogResult::default()
+    };
+    let results = (0..8000).map(result).collect();
+    let page = AnalysisReport { results, ..Default::default() }.to_page().to_html();
+    assert!(page.len() < 10_000_000, "{}", page.len());
+    let data = data(&page);
+    let opened = data["overview"]["grids"][0]["rows"][7000]["detail"].as_u64().unwrap();
+    assert_eq!(data["details"][opened as usize]["verdict"], "violated");
 }

@@ -21,6 +21,7 @@ function prepare(detail) {
     times: plot.times.map(since),
     values: plot.values.map(toNumber),
     gaps: stretches(plot.gaps),
+    window: plot.window?.map(since),
   }));
   const byName = new Map(plots.toReversed().map((plot) => [plot.name, plot]));
   return {

@@ -41,6 +41,7 @@ const RESULTS = {
   accepted: ["unsure", "!"],
   "not exercised": ["idle", "○"],
   "not checked": ["idle", "○"],
+  done: ["idle", "•"],
 };
 
 function badge(result, text = result) {
@@ -121,7 +122,10 @@ function command(text) {
 }
 
 /** The verdict, where it first went wrong, what was never exercised, and how to see it again. */
-function banner(verdict, { subject, conclusion, facts = [], requirements, notes }, first, again) {
+function banner(verdict, about, first, again) {
+  const { subject, conclusion, facts = [], requirements = [], notes } = about;
+  const isVacuous = requirements.length > 0 && requirements.every(({ checks }) => checks === 0);
+  const result = verdict === "satisfied" && isVacuous ? "not exercised" : verdict;
   const idle = requirements.flatMap(({ name, checks, triggers = [] }) => {
     const untested = triggers.filter((trigger) => trigger.checks === 0);
     return checks === 0 ? [name] : untested.map((trigger) => `${name}: ${trigger.text}`);
@@ -129,9 +133,9 @@ function banner(verdict, { subject, conclusion, facts = [], requirements, notes 
   const line = (label, content) => content && [el("dt", {}, label), el("dd", {}, content)];
   const noted = () => notes.map((note) => el("p", {}, note.replace(/^note: /, "")));
   return el(
-    `header.banner.${RESULTS[verdict][0]}`,
+    `header.banner.${RESULTS[result][0]}`,
     {},
-    el("h1", { tabindex: -1 }, badge(verdict), " ", el("span", {}, subject)),
+    el("h1", { tabindex: -1 }, badge(result), " ", el("span", {}, subject)),
     el(
       "p.conclusion",
       {},
@@ -163,7 +167,7 @@ function requirementTable(requirements, headings = [], cells = () => []) {
     el(
       "tr",
       {},
-      el("th", { scope: "row" }, entry.name),
+      el("th", { scope: "row" }, breakable(entry.name)),
       el("td", {}, badge(entry.result)),
       el("td.number", {}, count(entry.warnings)),
       el("td.number", {}, count(entry.checks)),

@@ -8,7 +8,9 @@ function showPage() {
     const back = data.overview && el("nav", {}, el("a", { href: "#overview" }, "‹ Overview"));
     discardCharts();
     const content = detail ? [back, detailPage(detail)] : overviewPage(data);
-    main.replaceChildren(...present([content, el("footer.muted", {}, `simwatch ${data.version}`)]));
+    const sections = !(detail && data.overview) && data.sections.map(sectionCard);
+    const footer = el("footer.muted", {}, `simwatch ${data.version}`);
+    main.replaceChildren(...present([content, sections, footer]));
   };
   addEventListener("hashchange", () => {
     show();

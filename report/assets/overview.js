@@ -75,10 +75,13 @@ function failureCard({ failures, failure_count }) {
   return entries.length > 0 && card("What went wrong", more && el("p.muted", {}, more), list);
 }
 
-/** A box for each scenario, with each run as a dot. */
+/** A box for each scenario, with each run as a dot, beside the mean and its confidence interval. */
 function scoreChart(score, rows) {
-  const names = rows.map((row) => plainText(shortened(row.scenario.split("/").at(-1), 22)));
-  return titledChart(score, 60 + 34 * rows.length, () => ({
+  const names = rows.map(({ scenario, mean, margin }) => {
+    const figures = present([mean, margin]).map((it) => toNumber(it).toFixed(1));
+    return `${plainText(shortened(scenario.split("/").at(-1), 22))}<br>${figures.join(" ± ")}`;
+  });
+  return titledChart(score, 60 + 38 * rows.length, () => ({
     data: rows.map(({ values }, y0) => ({
       type: "box",
       orientation: "h",
@@ -103,7 +106,8 @@ function scoreChart(score, rows) {
 }
 
 function overviewPage({ verdict, reproduce, overview }) {
-  const [first] = overview.failures;
+  if (!overview.grids) return banner(verdict, overview, null, reproduce);
+  const first = overview.failures.find((run) => run.verdict === verdict);
   const [reason] = first?.reasons ?? [];
   const where = first && [
     detailLink(first.detail, failureName(first)),
@@ -119,6 +123,11 @@ function overviewPage({ verdict, reproduce, overview }) {
     banner(verdict, overview, where, reproduce),
     overview.grids.map(gridCard),
     el("div.halves", {}, requirementTable(overview.requirements), failureCard(overview)),
-    scores.length > 0 && card("Scores", el("div.halves", {}, scores)),
+    scores.length > 0 &&
+      card(
+        "Scores",
+        el("p.muted", {}, "Under each name is the mean, with its 95% confidence interval."),
+        el("div.halves", {}, scores),
+      ),
   ];
 }

@@ -108,6 +108,10 @@ function describePlot(run, plot, range) {
   const outline = (name, width = 1) => ({ width, color: colour(name), simplify: false });
   const hatched = { shape: "/", size: 6, fgcolor: colour("gap"), bgcolor: colour("card") };
   const boundLine = { width: 1.3, dash: "dash", color: colour("bound") };
+  const outside = plot.window && [
+    [run.span[0], plot.window[0]],
+    [plot.window[1], run.span[1]],
+  ];
   const data = [
     boxes("gaps", across(plot.gaps), { fillpattern: hatched, line: outline("gap") }),
     boxes("violations", across(regions), { fillcolor: colour("region"), line: outline("edge") }),
@@ -129,6 +133,10 @@ function describePlot(run, plot, range) {
           width: 1.5,
           color: colour(plot.is_robustness ? "robustness" : "signal"),
         }),
+    boxes("outside", across(outside?.filter(([from, to]) => from < to) ?? []), {
+      fillcolor: colour("veil"),
+      line: outline("line"),
+    }),
   ];
   const layout = {
     margin: PLOT_MARGIN,
@@ -141,6 +149,11 @@ function describePlot(run, plot, range) {
   return { data: data.flat(2).filter((trace) => trace.x.length > 0), layout };
 }
 
+function windowRemark(run, window) {
+  const [from, to] = window.map(run.clock);
+  return from === to ? `counts only at ${from}` : `counts only from ${from} to ${to}`;
+}
+
 function plotRemarks(run, plot) {
   const bounds = [
     ...plot.levels.map(spelled),
@@ -148,6 +161,7 @@ function plotRemarks(run, plot) {
   ];
   const broken = plot.judges.map((it) => run.judges[it]).filter((it) => it.regions.length > 0);
   return present([
+    plot.window && windowRemark(run, plot.window),
     broken.length > 0 && [...new Set(broken.map((it) => it.trigger ?? it.requirement))],
     bounds.length > 0 && !plot.is_robustness && `bounds: ${bounds.join(", ")}`,
     plot.values.some((value) => Math.abs(value) === Infinity) && "∞ is at the edge",

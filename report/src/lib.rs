@@ -14,7 +14,7 @@ mod text;
 
 pub use analysis::{AnalysisReport, LogResult, Statistics};
 pub use defects::{DefectReport, DefectTotals};
-pub use html::Page;
+pub use html::{Chart, Marks, Page, Row, SearchHeading, Section};
 pub use json::json_number;
 use simwatch_monitors::{Report, Verdict};
 pub use statistics::Mean;

@@ -53,6 +53,8 @@ pub struct RequirementTotals {
     pub accepted: u64,
     /// Why they were.
     pub reason: Option<String>,
+    /// In how many runs its monitor stopped working.
+    pub breakdowns: u64,
 }
 
 /// A run that was violated or inconclusive.
@@ -83,6 +85,7 @@ impl SuiteReport {
             totals.name.clone_from(&monitor.name);
             totals.checks += monitor.checks;
             totals.warnings += monitor.warnings;
+            totals.breakdowns += u64::from(monitor.failure.is_some());
             if let Some(reason) = &monitor.accepted {
                 (totals.accepted, totals.reason) =
                     (totals.accepted + monitor.warnings, Some(reason.clone()));
@@ -172,6 +175,7 @@ impl SuiteReport {
             totals.checks += one.checks;
             totals.warnings += one.warnings;
             totals.accepted += one.accepted;
+            totals.breakdowns += one.breakdowns;
         }
         all
     }

@@ -26,8 +26,8 @@ impl Render for SuiteReport {
 
     fn to_json(&self) -> Value {
         let requirement = |totals: &RequirementTotals| {
-            let RequirementTotals { name, checks, warnings, accepted, reason } = totals;
-            json!({ "name": name, "checks": checks, "warnings": warnings, "accepted": accepted, "reason": reason })
+            let RequirementTotals { name, checks, warnings, accepted, reason, breakdowns } = totals;
+            json!({ "name": name, "checks": checks, "warnings": warnings, "accepted": accepted, "reason": reason, "breakdowns": breakdowns })
         };
         let score = |(name, mean): &(String, Mean)| {
             (

@@ -69,13 +69,15 @@ impl Report {
     pub fn violations(&self) -> Vec<(&str, Time, &str)> {
         let violated =
             self.monitors.iter().filter(|monitor| monitor.verdict() == Verdict::Violated);
-        let of_monitors =
-            violated.map(|monitor| match (monitor.findings.first(), &monitor.failure) {
+        let of_monitors = violated.map(|monitor| {
+            // A warning that looks ahead is known after later ones.
+            match (monitor.findings.iter().min_by_key(|it| it.time), &monitor.failure) {
                 (Some(first), None) => (monitor.name.as_str(), first.time, first.message.as_str()),
                 (_, failure) => {
                     (monitor.name.as_str(), Time::FOREVER, failure.as_deref().unwrap_or_default())
                 }
-            });
+            }
+        });
         let of_source = self.failures.iter().map(|Failure { kind, finding }| {
             (kind.as_str(), finding.time, finding.message.as_str())
         });

@@ -49,7 +49,7 @@ impl Plotter {
                 Some(column) => self.series.remove(column),
                 None => Series::new(&trigger.name, self.shape),
             };
-            Condition { signals: sources(form, trigger), failing, robustness: None }
+            Condition { signals: sources(form, trigger), failing, robustness: None, window: None }
         });
         let conditions = conditions.collect();
         let bounds = (0..form.terms.len()).filter_map(|term| bounds(form, term)).flatten();

@@ -55,10 +55,12 @@ pub(crate) fn plotted(
     let mut robustness = upper.margin.clone();
     // Where it holds only if a missing value is taken for the best, it has no margin.
     robustness.blank_where(|time, margin| holds(margin) && lower.margin.at(time) == Some(FALSE));
+    let (scope, units) = (&tallies.cut_upper.scope, |at| window::units_at(binding.base, at));
     let condition = Condition {
         signals: series.iter().map(|series| series.name().to_owned()).collect(),
         failing: upper.failing.clone(),
         robustness: Some(robustness),
+        window: Some((units(scope.start), units(scope.end))),
     };
     let bounds = binding.atoms.iter().filter_map(|atom| bounds(binding, atom)).flatten().collect();
     Plotted { series, bounds, conditions: vec![condition] }

@@ -12,7 +12,7 @@ pub(super) fn describe(report: &Report, listed: usize) -> Value {
     let warning = |requirement: &str, finding: &Finding| {
         let mut described = json::finding(finding);
         described["requirement"] = requirement.into();
-        described["plots"] = figure.cited(finding).into();
+        described["plots"] = figure.cited(requirement, finding).into();
         described
     };
     let failures = report.failures.iter().map(|it| warning(&it.kind, &it.finding));
@@ -94,6 +94,7 @@ fn plot(figure: &Figure<'_>, plot: &Plot<'_>) -> Value {
         "labels": series.labels(),
         "judges": plot.judges,
         "levels": plot.levels,
+        "window": plot.window,
         "moving_bounds": plot.moving_bounds,
         "gaps": gaps.map(|(start, end, _)| json!([start, end])).collect::<Value>(),
         "times": series.points().iter().map(|point| point.0).collect::<Value>(),

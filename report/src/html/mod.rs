@@ -6,12 +6,14 @@
 mod detail;
 pub(crate) mod overview;
 mod plots;
+mod section;
 mod svg;
 
 use askama::Template;
 use serde_json::{Value, json};
 use simwatch_monitors::{Report, Verdict};
 
+pub use self::section::{Chart, Marks, Row, Section};
 use crate::Render;
 
 /// With the scripts, this keeps a page under 10 MB.
@@ -27,13 +29,14 @@ const FALLBACK_LINES: usize = 300;
 /// A report that is not satisfied gets so many times the points of one that is.
 const FAILURE_WEIGHT: usize = 4;
 
-const SCRIPTS: [&str; 7] = [
+const SCRIPTS: [&str; 8] = [
     include_str!("../../assets/elements.js"),
     include_str!("../../assets/charts.js"),
     include_str!("../../assets/plot.js"),
     include_str!("../../assets/timeline.js"),
     include_str!("../../assets/detail.js"),
     include_str!("../../assets/overview.js"),
+    include_str!("../../assets/section.js"),
     include_str!("../../assets/main.js"),
 ];
 
@@ -42,7 +45,21 @@ pub struct Page<'r> {
     whole: &'r dyn Render,
     overview: Option<Value>,
     details: Vec<&'r Report>,
+    sections: Vec<Section>,
     command: Option<String>,
+}
+
+/// What the page of a search begins with.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SearchHeading {
+    /// What was searched.
+    pub subject: String,
+    /// What came of it, in a line.
+    pub conclusion: String,
+    /// Whether anything was judged. If not, the page shows no verdict.
+    pub is_judged: bool,
+    /// What the reader should know.
+    pub notes: Vec<String>,
 }
 
 #[derive(Template)]
@@ -59,11 +76,31 @@ struct Document<'a> {
 
 impl<'r> Page<'r> {
     pub(crate) fn of_one(report: &'r Report) -> Self {
-        Self { whole: report, overview: None, details: vec![report], command: None }
+        let (details, sections) = (vec![report], Vec::new());
+        Self { whole: report, overview: None, details, sections, command: None }
     }
 
     fn of_many(whole: &'r dyn Render, overview: Value, details: Vec<&'r Report>) -> Self {
-        Self { whole, overview: Some(overview), details, command: None }
+        Self { whole, overview: Some(overview), details, sections: Vec::new(), command: None }
+    }
+
+    /// A page of [`Section`]s, whose rows open into `runs`.
+    pub fn of_search(whole: &'r dyn Render, heading: SearchHeading, runs: Vec<&'r Report>) -> Self {
+        let SearchHeading { subject, conclusion, is_judged, notes } = heading;
+        let overview = json!({
+            "subject": subject,
+            "conclusion": conclusion,
+            "result": (!is_judged).then_some("done"),
+            "notes": notes,
+        });
+        Self::of_many(whole, overview, runs)
+    }
+
+    /// Adds a card at the end of the first page.
+    #[must_use]
+    pub fn section(mut self, section: Section) -> Self {
+        self.sections.push(section);
+        self
     }
 
     /// Names the shell command that gives a report on many runs or logs again.
@@ -87,9 +124,11 @@ impl<'r> Page<'r> {
             }
         };
         let subject = &self.overview.as_ref().unwrap_or(&data["details"][0])["subject"];
+        let [result, subject] =
+            [&data["verdict"], subject].map(|it| it.as_str().unwrap_or_default());
         let text = self.whole.to_text();
         let document = Document {
-            title: &format!("{}: {}", self.whole.overall(), subject.as_str().unwrap_or_default()),
+            title: &format!("{result}: {subject}"),
             fallback: &text.split_inclusive('\n').take(FALLBACK_LINES).collect::<String>(),
             data: &data,
             style: include_str!("../../assets/page.css"),
@@ -129,11 +168,13 @@ impl<'r> Page<'r> {
                 report.view.and_then(|view| views.binary_search(&view.script).ok()).into();
             detail
         });
+        let result = self.overview.as_ref().and_then(|overview| overview["result"].as_str());
         json!({
             "version": env!("CARGO_PKG_VERSION"),
-            "verdict": self.whole.overall().to_string(),
+            "verdict": result.map_or(self.whole.overall().to_string(), str::to_owned),
             "reproduce": self.command,
             "overview": self.overview,
+            "sections": self.sections.iter().map(Section::describe).collect::<Value>(),
             "details": details.collect::<Value>(),
         })
     }

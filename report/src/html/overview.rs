@@ -1,16 +1,18 @@
 //! Many runs or logs, as the page's scripts read them.
 
 use serde_json::{Value, json};
-use simwatch_monitors::Verdict;
+use simwatch_monitors::{Report, Verdict};
 
 use super::Page;
 use crate::{
     AnalysisReport, DefectReport, Render, RequirementTotals, ScenarioTotals, SuiteReport, counted,
-    json_number,
+    json_number, text,
 };
 
 /// How many failed runs are listed.
 const LISTED: usize = 200;
+/// How many results of a folder open into their detail. More would make the page too large.
+const OPENED: usize = 300;
 
 pub(crate) fn of_suite(suite: &SuiteReport) -> Page<'_> {
     let mut overview = totals(suite, "run");
@@ -71,7 +73,13 @@ pub(crate) fn of_analysis(analysis: &AnalysisReport) -> Page<'_> {
             specs.push(result.spec.clone());
         }
     }
-    let numbered: Vec<_> = results.iter().enumerate().collect();
+    let mut opened: Vec<usize> = (0..results.len()).collect();
+    opened.sort_by_key(|index| std::cmp::Reverse(results[*index].report.verdict()));
+    opened.truncate(OPENED);
+    opened.sort_unstable();
+    let details: Vec<&Report> = opened.iter().map(|index| &results[*index].report).collect();
+    let numbered: Vec<_> =
+        results.iter().enumerate().map(|(at, it)| (opened.binary_search(&at).ok(), it)).collect();
     let logs = numbered.chunk_by(|a, b| a.1.log == b.1.log).map(|of_log| {
         let cells = specs.iter().map(|spec| {
             let (detail, result) = of_log.iter().find(|(_, result)| result.spec == *spec)?;
@@ -84,20 +92,27 @@ pub(crate) fn of_analysis(analysis: &AnalysisReport) -> Page<'_> {
         json!({
             "name": of_log[0].1.log,
             "result": gravest.map(|(_, result)| result.outcome().to_lowercase()),
-            "detail": gravest.map(|gravest| gravest.0),
+            "detail": gravest.and_then(|gravest| gravest.0),
             "cells": cells.collect::<Value>(),
         })
     });
     let logs: Vec<Value> = logs.collect();
     let mut overview = totals(&analysis.as_suite(), "check");
     overview["subject"] = counted(logs.len() as u64, "log").into();
-    overview["notes"] = json!(analysis.notes);
+    let mut notes = analysis.notes.clone();
+    for note in results.iter().flat_map(|result| text::time_models(&result.report)) {
+        notes.extend((!notes.contains(&note)).then_some(note));
+    }
+    notes.extend((results.len() > OPENED).then(|| {
+        format!("{OPENED} of {} results open into their plots, the gravest first", results.len())
+    }));
+    overview["notes"] = notes.into();
     overview["grids"] = json!([grid("Warnings by log", "log", &specs, logs)]);
     let failed = numbered.iter().filter(|(_, it)| it.report.verdict() != Verdict::Satisfied);
     for (position, (detail, _)) in failed.take(LISTED).enumerate() {
         overview["failures"][position]["detail"] = (*detail).into();
     }
-    Page::of_many(analysis, overview, results.iter().map(|result| &result.report).collect())
+    Page::of_many(analysis, overview, details)
 }
 
 fn totals(suite: &SuiteReport, noun: &str) -> Value {
@@ -110,7 +125,7 @@ fn totals(suite: &SuiteReport, noun: &str) -> Value {
     if let Some(listed) = failures.as_array_mut() {
         listed.truncate(LISTED);
         for (entry, run) in listed.iter_mut().zip(&suite.failures) {
-            let is_it = |it: &simwatch_monitors::Report| {
+            let is_it = |it: &Report| {
                 it.subject == run.scenario && it.run.map(|facts| facts.seed) == run.seed
             };
             entry["detail"] = suite.details.iter().position(is_it).into();
@@ -145,8 +160,9 @@ fn result(
 ) -> &'static str {
     let mut runs = suite.failures.iter().filter(|run| is_included(&run.scenario));
     match totals {
+        RequirementTotals { breakdowns: 1.., .. } => "failed",
         _ if totals.warnings > totals.accepted => "violated",
-        // With no warning, it is named only if it was undecided or broke down.
+        // With no warning, it is named only if it was undecided.
         _ if runs.any(|run| run.reasons.iter().any(|reason| reason.0 == totals.name)) => {
             "inconclusive"
         }
@@ -188,6 +204,7 @@ fn scores(row: &ScenarioTotals) -> impl Iterator<Item = Value> {
             "score": name,
             "scenario": row.name,
             "mean": json_number(mean.mean),
+            "margin": mean.margin().map(json_number),
             "values": values.iter().copied().map(json_number).collect::<Value>(),
         })
     })

@@ -45,6 +45,8 @@ pub(super) struct Plot<'r> {
     /// Positions in [`Figure::judges`].
     pub(super) judges: Vec<usize>,
     pub(super) levels: Vec<f64>,
+    /// Where its values count, unless that is everywhere.
+    pub(super) window: Option<(f64, f64)>,
     /// The positions of the plots whose signals are bounds on this one.
     pub(super) moving_bounds: Vec<usize>,
 }
@@ -91,8 +93,9 @@ impl<'r> Figure<'r> {
         healths.max().unwrap_or(Health::NotChecked)
     }
 
-    /// The plots of the payloads whose changes led to a finding, the latest first.
-    pub(super) fn cited(&self, finding: &Finding) -> Vec<usize> {
+    /// The plots of the payloads whose changes led to a finding: the latest first, but before all
+    /// others those on which it is marked.
+    pub(super) fn cited(&self, requirement: &str, finding: &Finding) -> Vec<usize> {
         let mut cited = Vec::new();
         for change in finding.history.iter().rev() {
             for (index, Plot { title, .. }) in self.plots.iter().enumerate() {
@@ -103,7 +106,20 @@ impl<'r> Figure<'r> {
                 }
             }
         }
+        let time = finding.time.as_secs_f64();
+        let is_marked = |judge: &usize| {
+            let Judge { requirement: its, regions, .. } = &self.judges[*judge];
+            let next = regions.get(regions.partition_point(|region| region.1 < time));
+            *its == requirement && next.is_some_and(|region| region.0 <= time)
+        };
+        cited.sort_by_cached_key(|plot| !self.plots[*plot].judges.iter().any(is_marked));
         cited
+    }
+
+    /// The numbers and signals that bound a plot, as words.
+    pub(super) fn bounds(&self, plot: &Plot<'_>) -> Vec<String> {
+        let moving = plot.moving_bounds.iter().map(|other| self.plots[*other].title.clone());
+        plot.levels.iter().map(f64::to_string).chain(moving).collect()
     }
 
     fn named(&self, name: &str) -> Option<usize> {
@@ -127,6 +143,7 @@ impl<'r> Figure<'r> {
             is_robustness: false,
             judges,
             levels,
+            window: None,
             moving_bounds,
         });
         self.plots.len() - 1
@@ -134,7 +151,7 @@ impl<'r> Figure<'r> {
 
     /// Gives the plots that explain it.
     fn add_failure(&mut self, Failure { kind, finding }: &'r Failure) -> Vec<usize> {
-        let (cited, time) = (self.cited(finding), finding.time.as_secs_f64());
+        let (cited, time) = (self.cited(kind, finding), finding.time.as_secs_f64());
         cited.iter().for_each(|plot| self.plots[*plot].judges.push(self.judges.len()));
         let (health, regions) = (Health::Violated, vec![(time, time)]);
         self.judges.push(Judge { requirement: kind, trigger: None, health, regions });
@@ -169,6 +186,9 @@ impl<'r> Figure<'r> {
             if let Some(series) = &condition.robustness {
                 let plot = self.add(&format!("robustness of {}", monitor.name), series);
                 (self.plots[plot].is_robustness, self.plots[plot].levels) = (true, vec![0.0]);
+                let (start, end) = self.span;
+                let window = condition.window.map(|(from, to)| (from.max(start), to.min(end)));
+                self.plots[plot].window = window.filter(|window| *window != self.span);
                 judged.push(plot);
                 own.push(plot);
             }
@@ -176,7 +196,7 @@ impl<'r> Figure<'r> {
             self.judges.push(judge(monitor, index, condition, self.span.1));
         }
         if own.is_empty() {
-            let cited = monitor.findings.first().map(|first| self.cited(first));
+            let cited = monitor.findings.first().map(|first| self.cited(&monitor.name, first));
             return cited.into_iter().flatten().take(LEAST_SHOWN).collect();
         }
         own.retain(|plot| !drawn_as_bounds.contains(plot) && self.plots[*plot].title != "time");
@@ -187,8 +207,11 @@ impl<'r> Figure<'r> {
 
 fn judge<'r>(monitor: &'r MonitorReport, index: usize, of: &Condition, end: f64) -> Judge<'r> {
     let trigger = monitor.triggers.get(index);
-    let (warnings, checks) =
-        trigger.map_or((monitor.warnings, monitor.checks), |it| (it.firings, it.checks));
+    let (warnings, checks) = match trigger {
+        Some(trigger) => (trigger.firings, trigger.checks),
+        None if monitor.plotted.conditions.len() > 1 => (of.failing.samples(), monitor.checks),
+        None => (monitor.warnings, monitor.checks),
+    };
     let health = match monitor.verdict() {
         _ if warnings > 0 && monitor.accepted.is_some() => Health::Accepted,
         _ if warnings > 0 => Health::Violated,
@@ -199,7 +222,7 @@ fn judge<'r>(monitor: &'r MonitorReport, index: usize, of: &Condition, end: f64)
     // The body of `F` fails wherever it waits, which is no violation if it holds in the end.
     let failing = stretches(&of.failing, end).filter(|stretch| warnings > 0 && stretch.2 == 1.0);
     let mut regions: Vec<(f64, f64)> = failing.map(|(start, end, _)| (start, end)).collect();
-    if regions.is_empty() && trigger.is_none() {
+    if regions.is_empty() && warnings > 0 && trigger.is_none() {
         regions.extend(
             monitor.findings.iter().map(|it| (it.time.as_secs_f64(), it.time.as_secs_f64())),
         );

@@ -2,14 +2,23 @@
 
 use std::ops::Range;
 
-use plotters::{coord::Shift, element::DashedPathElement, prelude::*};
-use simwatch_monitors::{Report, Series, Shape};
+use plotters::{
+    coord::Shift,
+    element::DashedPathElement,
+    prelude::*,
+    style::text_anchor::{HPos, Pos, VPos},
+};
+use simwatch_monitors::{Report, Series, Shape, Verdict};
 
 use super::plots::{Figure, Health, Plot, origin, stretches};
-use crate::table::printable;
+use crate::{counted, table::printable, text};
 
 const WIDTH: u32 = 1100;
 const HEADING_HEIGHT: u32 = 36;
+const LINE_HEIGHT: u32 = 20;
+/// How many requirements are spelt out, and how many characters of each.
+const LISTED: usize = 6;
+const LINE_LENGTH: usize = 150;
 const PLOT_HEIGHT: u32 = 170;
 const SIGNAL: RGBColor = RGBColor(31, 102, 193);
 const BOUND: RGBColor = RGBColor(176, 104, 0);
@@ -28,7 +37,9 @@ pub(super) fn draw(report: &Report) -> String {
 
 fn draw_into(picture: &mut String, report: &Report) -> Drawn {
     let figure = Figure::of(report);
-    let height = HEADING_HEIGHT + PLOT_HEIGHT * figure.shown.len() as u32;
+    let requirements = requirements(report);
+    let top = HEADING_HEIGHT + LINE_HEIGHT * requirements.len() as u32;
+    let height = top + PLOT_HEIGHT * figure.shown.len() as u32;
     let whole = SVGBackend::with_string(picture, (WIDTH, height)).into_drawing_area();
     whole.fill(&WHITE)?;
     let idle = report.monitors.iter().filter(|monitor| !monitor.is_exercised()).count();
@@ -37,7 +48,7 @@ fn draw_into(picture: &mut String, report: &Report) -> Drawn {
         "{}: {}, {}{idle}",
         report.subject,
         report.verdict(),
-        crate::counted(report.warnings(), "warning")
+        counted(report.warnings(), "warning")
     );
     let heading = match origin(figure.span) {
         _ if figure.shown.is_empty() => "there are no signals to plot".to_owned(),
@@ -45,12 +56,41 @@ fn draw_into(picture: &mut String, report: &Report) -> Drawn {
         origin => format!("{outcome} (time from {origin})"),
     };
     whole.draw(&Text::new(printable(&heading), (12, 10), ("sans-serif", 20)))?;
+    for (row, line) in (0..).zip(requirements) {
+        let place = (12, (HEADING_HEIGHT + row * LINE_HEIGHT) as i32 - 4);
+        whole.draw(&Text::new(line, place, ("sans-serif", 15)))?;
+    }
     for (row, plot) in (0..).zip(&figure.shown) {
-        let area =
-            whole.clone().shrink((0, HEADING_HEIGHT + row * PLOT_HEIGHT), (WIDTH, PLOT_HEIGHT));
+        let area = whole.clone().shrink((0, top + row * PLOT_HEIGHT), (WIDTH, PLOT_HEIGHT));
         draw_plot(&area, &figure, &figure.plots[*plot])?;
     }
     Ok(whole.present()?)
+}
+
+/// What was asked: each requirement and trigger, or of many, those that were not satisfied.
+fn requirements(report: &Report) -> Vec<String> {
+    let is_few = report.monitors.len() <= LISTED;
+    let monitors = report.monitors.iter().filter(|it| is_few || it.verdict() != Verdict::Satisfied);
+    let lines = monitors.flat_map(|monitor| {
+        let outcome = text::outcome(monitor).to_lowercase();
+        let fired = monitor.triggers.iter().filter(|trigger| trigger.firings > 0);
+        let fired = fired.map(|it| format!("{}: {}", counted(it.firings, "warning"), it.text));
+        let parts = [format!("{} ({outcome})", monitor.name), monitor.requirement.clone()];
+        [parts.join("  ")].into_iter().chain(fired)
+    });
+    let mut lines: Vec<String> = lines.map(|line| shortened(&printable(&line))).collect();
+    if lines.len() > LISTED {
+        let rest = lines.split_off(LISTED - 1);
+        lines.push(format!("and {} more", rest.len()));
+    }
+    lines
+}
+
+fn shortened(line: &str) -> String {
+    match line.char_indices().nth(LINE_LENGTH) {
+        Some((cut, _)) => format!("{}…", &line[..cut]),
+        None => line.to_owned(),
+    }
 }
 
 fn draw_plot(
@@ -63,6 +103,13 @@ fn draw_plot(
     let colour = if health == Health::Violated { VIOLATION } else { BLACK };
     let title = printable(&format!("{}: {}", plot.title, health.label()));
     area.draw(&Text::new(title, (90, 4), ("sans-serif", 16).into_font().color(&colour)))?;
+    let remark = match (plot.window, figure.bounds(plot)) {
+        (Some((from, to)), _) => Some(format!("counts from {} to {}", from - origin, to - origin)),
+        (None, bounds) if plot.is_robustness || bounds.is_empty() => None,
+        (None, bounds) => Some(format!("bounds: {}", printable(&bounds.join(", ")))),
+    };
+    let style = ("sans-serif", 14).into_font().color(&BOUND).pos(Pos::new(HPos::Right, VPos::Top));
+    remark.map(|text| area.draw(&Text::new(text, (WIDTH as i32 - 24, 6), style))).transpose()?;
 
     let bounds: Vec<&Series> =
         plot.moving_bounds.iter().map(|it| figure.plots[*it].series).collect();
@@ -127,6 +174,10 @@ fn draw_plot(
             }
         };
     }
+    let outside = plot.window.into_iter().flat_map(|(from, to)| [(start, from), (to, end)]);
+    chart.draw_series(outside.map(|(from, to)| {
+        Rectangle::new([(from - origin, low), (to - origin, high)], WHITE.mix(0.7).filled())
+    }))?;
     Ok(())
 }
 

@@ -2,7 +2,7 @@ use std::{cell::RefCell, fmt::Display};
 
 use simwatch_payloads::{Channel, Schema};
 
-use super::Shared;
+use super::{Shared, slot::Cause};
 use crate::{Finding, MonitorReport};
 
 /// How closely a monitor follows a channel.
@@ -20,6 +20,8 @@ pub(crate) struct Ledger {
     pub(crate) slot: usize,
     pub(crate) report: MonitorReport,
     pub(crate) attention: Vec<Attention>,
+    /// Why the current handler was called.
+    pub(crate) cause: Cause,
     /// Reads that call for more attention than the channel has, for the host to act on.
     pub(crate) new_reads: RefCell<Vec<(&'static Schema, u64, Attention)>>,
     /// What was said during the current handler, if it is being traced.
@@ -32,6 +34,7 @@ impl Ledger {
             slot,
             report,
             attention: Vec::new(),
+            cause: Cause::Settled,
             new_reads: RefCell::default(),
             trace_lines: None,
         }
@@ -55,7 +58,9 @@ impl Ledger {
     pub(crate) fn warn(&mut self, shared: &mut Shared, text: &dyn Display) {
         self.report.warnings += 1;
         shared.warned = true;
-        shared.plotter.iter_mut().for_each(|plotter| plotter.warn(self.slot, shared.now));
+        if let Some(plotter) = &mut shared.plotter {
+            plotter.warn(&shared.catalog, self.slot, self.cause, shared.now);
+        }
         if let Some(lines) = &mut self.trace_lines {
             lines.push(format!("WARNING: {text}"));
         }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use simwatch_payloads::{Catalog, Channel, FieldKind, Time, Words, signals::Value};
+use simwatch_payloads::{Catalog, Channel, FieldKind, Key, Time, Words, signals::Value};
 
-use super::{Attention, History, Host, signals::signal_name};
+use super::{Attention, History, Host, signals::signal_name, slot::Cause};
 use crate::{Condition, Plotted, Series, Shape};
 
 /// So many warnings of each monitor have their surroundings kept in full.
@@ -14,8 +14,25 @@ const FOCI_PER_MONITOR: u64 = 4;
 pub(super) struct Plotter {
     /// By channel, then by field.
     fields: Vec<Vec<Series>>,
-    /// By slot.
-    warnings: BTreeMap<usize, Series>,
+    /// By slot, then by where they arose.
+    warnings: BTreeMap<usize, BTreeMap<Option<Place>, Series>>,
+}
+
+/// The name and value of a key's first part, such as the back hallway. A warning that a payload
+/// there set off says nothing of the same payloads elsewhere.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Place(&'static str, u64);
+
+impl Place {
+    fn all_of(catalog: &Catalog, channel: Channel) -> impl Iterator<Item = Self> {
+        let parts = <(u16, u16, u16, u16)>::unpack(catalog.instance(channel));
+        let keys = catalog.schema(channel).keys().iter().zip(<[u16; 4]>::from(parts));
+        keys.map(|((name, _), value)| Self(name, value.into()))
+    }
+
+    fn admits(self, catalog: &Catalog, channel: Channel) -> bool {
+        Self::all_of(catalog, channel).all(|other| other.0 != self.0 || other == self)
+    }
 }
 
 impl Plotter {
@@ -34,10 +51,14 @@ impl Plotter {
         }
     }
 
-    pub(super) fn warn(&mut self, slot: usize, now: Time) {
-        let times = self.warnings.entry(slot).or_insert_with(no_warnings);
-        times.push(now.as_secs_f64(), 1.0);
-        if times.samples() <= FOCI_PER_MONITOR {
+    pub(super) fn warn(&mut self, catalog: &Catalog, slot: usize, cause: Cause, now: Time) {
+        let place = match cause {
+            Cause::Payload(channel) => Place::all_of(catalog, channel).next(),
+            Cause::Timer | Cause::Settled | Cause::End => None,
+        };
+        let places = self.warnings.entry(slot).or_default();
+        places.entry(place).or_insert_with(no_warnings).push(now.as_secs_f64(), 1.0);
+        if places.values().map(Series::samples).sum::<u64>() <= FOCI_PER_MONITOR {
             self.fields.iter_mut().flatten().for_each(|series| series.focus(now.as_secs_f64()));
         }
     }
@@ -61,12 +82,15 @@ impl Host {
                 .iter()
                 .any(|it| self.slots[*it].ledger.attention[channel.index()] != Attention::None)
         });
-        let condition = Condition {
-            signals: read.flat_map(|channel| signal_names(catalog, channel)).collect(),
-            failing: plotter.warnings.get(&slot).cloned().unwrap_or_else(no_warnings),
-            robustness: None,
-        };
-        Plotted { conditions: vec![condition], ..Plotted::default() }
+        let read: Vec<Channel> = read.collect();
+        let mut places = plotter.warnings.get(&slot).cloned().unwrap_or_default();
+        places.entry(None).or_insert_with(no_warnings);
+        let conditions = places.into_iter().map(|(place, failing)| {
+            let there = read.iter().filter(|it| place.is_none_or(|at| at.admits(catalog, **it)));
+            let signals = there.flat_map(|channel| signal_names(catalog, *channel)).collect();
+            Condition { signals, failing, robustness: None, window: None }
+        });
+        Plotted { conditions: conditions.collect(), ..Plotted::default() }
     }
 
     /// Every field that has had a value.

@@ -12,7 +12,7 @@ use crate::{
 
 /// Why a handler is called.
 #[derive(Clone, Copy)]
-pub(super) enum Cause {
+pub(crate) enum Cause {
     Payload(Channel),
     Timer,
     Settled,
@@ -57,6 +57,7 @@ impl Slot {
         if self.ledger.report.failure.is_some() {
             return;
         }
+        self.ledger.cause = cause;
         let traced = self.traced.is_some_and(|(from, until)| (from..=until).contains(&shared.now));
         if traced {
             self.ledger.trace_lines = Some(Vec::new());

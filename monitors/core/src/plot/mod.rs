@@ -14,7 +14,8 @@ pub struct Plotted {
     pub series: Vec<Series>,
     /// What it compares them with.
     pub bounds: Vec<Bound>,
-    /// One for the whole requirement, or one for each of its triggers.
+    /// One for the whole requirement, one for each of its triggers, or one for each place, such as
+    /// a hallway, in which it warned.
     pub conditions: Vec<Condition>,
 }
 
@@ -27,6 +28,8 @@ pub struct Condition {
     pub failing: Series,
     /// By how much it holds, for a formula of temporal logic.
     pub robustness: Option<Series>,
+    /// The times at which that robustness counts.
+    pub window: Option<(f64, f64)>,
 }
 
 /// A level that a specification compares a signal with.
