@@ -165,6 +165,8 @@ class Reports(unittest.TestCase):
 
     def test_a_folder_of_logs_opens_into_plots_with_bounds(self):
         self.open(1, "analyze", ROOT / "scenarios/lola/actuator/flight.map")
+        expect(self.page.locator("header")).to_contain_text("at 101.200s: states out of order")
+        expect(self.page.locator("header")).to_contain_text("whose unit is not known")
         self.page.get_by_role("link", name=re.compile("left.csv, travel: ok")).click()
         expect(self.plot("demand")).to_contain_text("✓ healthy")
         self.assertEqual(self.coordinates("demand", "violations", "x"), [])

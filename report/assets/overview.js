@@ -107,7 +107,8 @@ function scoreChart(score, rows) {
 
 function overviewPage({ verdict, reproduce, overview }) {
   if (!overview.grids) return banner(verdict, overview, null, reproduce);
-  const first = overview.failures.find((run) => run.verdict === verdict);
+  const { failures } = overview;
+  const first = failures[overview.first] ?? failures.find((run) => run.verdict === verdict);
   const [reason] = first?.reasons ?? [];
   const where = first && [
     detailLink(first.detail, failureName(first)),

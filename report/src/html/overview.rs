@@ -5,8 +5,8 @@ use simwatch_monitors::{Report, Verdict};
 
 use super::Page;
 use crate::{
-    AnalysisReport, DefectReport, Render, RequirementTotals, ScenarioTotals, SuiteReport, counted,
-    json_number, text,
+    AnalysisReport, DefectReport, LogResult, Render, RequirementTotals, ScenarioTotals,
+    SuiteReport, counted, json_number, text,
 };
 
 /// How many failed runs are listed.
@@ -100,8 +100,10 @@ pub(crate) fn of_analysis(analysis: &AnalysisReport) -> Page<'_> {
     let mut overview = totals(&analysis.as_suite(), "check");
     overview["subject"] = counted(logs.len() as u64, "log").into();
     let mut notes = analysis.notes.clone();
-    for note in results.iter().flat_map(|result| text::time_models(&result.report)) {
-        notes.extend((!notes.contains(&note)).then_some(note));
+    for report in &details {
+        for note in report.notes.iter().cloned().chain(text::time_models(report)) {
+            notes.extend((!notes.contains(&note)).then_some(note));
+        }
     }
     notes.extend((results.len() > OPENED).then(|| {
         format!("{OPENED} of {} results open into their plots, the gravest first", results.len())
@@ -112,7 +114,18 @@ pub(crate) fn of_analysis(analysis: &AnalysisReport) -> Page<'_> {
     for (position, (detail, _)) in failed.take(LISTED).enumerate() {
         overview["failures"][position]["detail"] = (*detail).into();
     }
+    overview["first"] = earliest_failure(results).into();
     Page::of_many(analysis, overview, details)
+}
+
+/// Among the results that failed, the place of the earliest violation in the first log that has one.
+fn earliest_failure(results: &[LogResult]) -> Option<usize> {
+    let failed = results.iter().filter(|it| it.report.verdict() != Verdict::Satisfied);
+    let violated = (0..LISTED).zip(failed).filter_map(|(place, result)| {
+        Some((place, &result.log, result.report.violations().first()?.1))
+    });
+    let (_, first_log, _) = violated.clone().next()?;
+    Some(violated.filter(|it| it.1 == first_log).min_by_key(|it| it.2)?.0)
 }
 
 fn totals(suite: &SuiteReport, noun: &str) -> Value {

@@ -119,7 +119,7 @@ impl<'r> Figure<'r> {
     /// The numbers and signals that bound a plot, as words.
     pub(super) fn bounds(&self, plot: &Plot<'_>) -> Vec<String> {
         let moving = plot.moving_bounds.iter().map(|other| self.plots[*other].title.clone());
-        plot.levels.iter().map(f64::to_string).chain(moving).collect()
+        plot.levels.iter().map(|level| (*level as f32).to_string()).chain(moving).collect()
     }
 
     fn named(&self, name: &str) -> Option<usize> {
