@@ -21,4 +21,5 @@ mod specifications;
 mod subjects;
 mod suites;
 mod support;
+mod trials;
 mod vehicle;

@@ -31,6 +31,12 @@ impl Jobs {
         self.interrupted.is_some_and(|flag| flag.load(Ordering::Relaxed))
     }
 
+    /// How many jobs run at once.
+    pub fn thread_count(&self) -> usize {
+        let threads = self.threads.or_else(|| std::thread::available_parallelism().ok());
+        threads.map_or(1, NonZeroUsize::get).min(MAX_THREADS)
+    }
+
     /// Calls `work` on each input, and `take` on each result until that breaks.
     ///
     /// `work` is also given a function to ask now and then; if that breaks, it should stop early.
@@ -40,8 +46,7 @@ impl Jobs {
         work: impl Fn(I, &dyn Fn() -> ControlFlow<()>) -> T + Sync,
         mut take: impl FnMut(T) -> ControlFlow<()>,
     ) {
-        let threads = self.threads.or_else(|| std::thread::available_parallelism().ok());
-        let threads = threads.map_or(1, NonZeroUsize::get).min(MAX_THREADS);
+        let threads = self.thread_count();
         let lead = threads * LEAD_PER_THREAD;
         let (abandoned, work) = (&AtomicBool::new(false), &work);
         let go_on = &|| match abandoned.load(Ordering::Relaxed) || self.is_interrupted() {

@@ -1,4 +1,7 @@
-use std::ops::ControlFlow;
+use std::{
+    hash::{Hash, Hasher},
+    ops::ControlFlow,
+};
 
 use simwatch_diagnostics::Diagnostic;
 use simwatch_kernel::Settings;
@@ -20,6 +23,21 @@ pub struct Case {
     pub seed: u64,
 }
 
+/// Cases that are equal, bit for bit, hash alike.
+impl Hash for Case {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let Self { settings, kept, gathering, seed } = self;
+        (kept, gathering, seed).hash(hasher);
+        settings.parameters().for_each(|(_, value)| value.to_bits().hash(hasher));
+        for (_, waveform) in settings.inputs() {
+            (waveform.is_ramped(), waveform.points().len()).hash(hasher);
+            for (time, value) in waveform.points() {
+                (time.as_nanos(), value.to_bits()).hash(hasher);
+            }
+        }
+    }
+}
+
 /// What came of running a [`Case`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Outcome {
@@ -31,7 +49,7 @@ pub struct Outcome {
 }
 
 /// How far a case's items are drawn together, which lets fewer of them meet.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Gathering {
     /// Each as it was given.
     #[default]
@@ -52,7 +70,7 @@ pub enum Focus<'a> {
 }
 
 /// Something that can be run in many variations. Shrinking and search see models only through this.
-pub trait Subject: Sync {
+pub trait Subject: Send + Sync {
     /// The case that is the subject as it stands.
     fn whole(&self) -> Case;
 
@@ -64,6 +82,13 @@ pub trait Subject: Sync {
 
     /// What a case holds, as in `3 passengers and 1 fault`.
     fn describe(&self, case: &Case) -> String;
+
+    /// A number that changes with anything that could change a run, such as a file that it reads.
+    fn identity(&self) -> u64;
+
+    /// The report of a run that has not begun, which names the monitors and metrics. It is an
+    /// error if no case could be run while keeping these signals.
+    fn blank(&self, signals: &[&str]) -> Result<Report, Diagnostic>;
 
     /// Runs a case, asking `go_on` now and then whether to stop early.
     fn run_case(

@@ -12,7 +12,6 @@ mod progress;
 mod run;
 mod search;
 mod setup;
-mod shrink;
 mod signals;
 mod spec_options;
 mod test;
@@ -45,7 +44,6 @@ enum Command {
     Live(live::Command),
     #[command(flatten)]
     Search(search::Command),
-    Shrink(shrink::Shrink),
     Signals(signals::Signals),
     List(list::List),
     New(new::New),
@@ -68,7 +66,6 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Check(check) => check.execute(&registry),
         Command::Live(live) => live.execute(&registry),
         Command::Search(search) => search.execute(&registry),
-        Command::Shrink(shrink) => shrink.execute(&registry),
         Command::Signals(signals) => signals.execute(),
         Command::Analyze(analyze) => analyze.execute(),
         Command::New(new) => new.execute(),

@@ -1,6 +1,9 @@
 //! A scenario as a [`Subject`]: its items are the model's, and then its faults.
 
-use std::ops::ControlFlow;
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    ops::ControlFlow,
+};
 
 use simwatch_diagnostics::Diagnostic;
 use simwatch_monitors::Report;
@@ -56,6 +59,18 @@ impl Subject for Scenario {
         }
     }
 
+    fn identity(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.to_ron().unwrap_or_else(|_| self.name.clone()).hash(&mut hasher);
+        self.files.iter().for_each(|file| std::fs::read(file).ok().hash(&mut hasher));
+        hasher.finish()
+    }
+
+    fn blank(&self, signals: &[&str]) -> Result<Report, Diagnostic> {
+        let probed = self.clone().spec(Spec::new(Probe::new(signals)));
+        Ok(Report { subject: self.name.clone(), ..probed.simulation()?.blank_report() })
+    }
+
     fn run_case(
         &self,
         case: &Case,
@@ -81,11 +96,11 @@ impl Subject for Scenario {
         signals: &[&str],
         go_on: &dyn Fn() -> ControlFlow<()>,
     ) -> Result<Outcome, Diagnostic> {
-        let probe = Probe::new(signals);
-        let report = self
-            .with_case(case)
-            .spec(Spec::new(probe.clone()))
-            .run_with_progress(|_, _| go_on())?;
+        let (probe, mut scenario) = (Probe::new(signals), self.with_case(case));
+        if !signals.is_empty() {
+            scenario = scenario.spec(Spec::new(probe.clone()));
+        }
+        let report = scenario.run_with_progress(|_, _| go_on())?;
         Ok(Outcome { report, signals: probe.into_trace()? })
     }
 

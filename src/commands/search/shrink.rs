@@ -13,7 +13,7 @@ use simwatch_report::Render;
 use simwatch_runner::{Registry, Scenario, Subject};
 use simwatch_search::Shrunk;
 
-use super::{
+use crate::commands::{
     output::{Output, protect},
     parse_time,
     progress::{Progress, Threads},
@@ -24,7 +24,7 @@ use super::{
 ///
 /// Exits with 1 when it has written a failing scenario, and with 0 if nothing fails.
 #[derive(Args)]
-pub(super) struct Shrink {
+pub(in crate::commands) struct Shrink {
     /// A .ron scenario or a .pass passenger file
     scenario: PathBuf,
 
