@@ -286,7 +286,8 @@ impl Spec {
         SignalOptions { semantics, keep_robustness_signal, ..SignalOptions::default() }
     }
 
-    fn monitor(&self) -> Box<dyn SignalMonitor> {
+    /// A new monitor, which reads its signals through the bindings.
+    pub fn monitor(&self) -> Box<dyn SignalMonitor> {
         Box::new(Bound::new((self.make)(), self.bindings.clone()))
     }
 }
