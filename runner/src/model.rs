@@ -26,6 +26,21 @@ pub trait Model: Send + Sync + 'static {
         &[]
     }
 
+    /// If it is a closed loop: the input that is its set point, and the signal that follows that.
+    fn closed_loop(&self) -> Option<(&'static str, &'static str)> {
+        None
+    }
+
+    /// The signals that a person reads to judge a test of it.
+    fn outputs(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Small faults, each with a name and a description, for measuring what a test suite reveals.
+    fn mutants(&self) -> Vec<(&'static str, &'static str, simwatch_kernel::Swap)> {
+        Vec::new()
+    }
+
     /// How the HTML report shows it. With none, the report has plots of its signals only.
     fn view(&self) -> Option<View> {
         None

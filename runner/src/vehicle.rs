@@ -9,8 +9,9 @@ use simwatch_payloads::{
     vehicle::{Cars, Transmission},
 };
 use simwatch_vehicle::{
+    Defect,
     arch_comp::{STEP, chasing_cars, transmission},
-    car, clutch, flap,
+    car, clutch, flap, mutants,
 };
 use simwatch_vehicle_monitors::requirements::*;
 
@@ -100,6 +101,32 @@ impl Model for Kind {
         let duration =
             read_time(fields, "duration", Time::nanos(1), STEP..=LONGEST_RUN)?.or(usual_duration);
         Ok(Arc::new(Setup { plant, duration }))
+    }
+
+    fn closed_loop(&self) -> Option<(&'static str, &'static str)> {
+        match self {
+            Self::Car => Some(("set_speed", "motion.speed")),
+            Self::Flap => Some(("demand", "flap.position")),
+            Self::Clutch | Self::ChasingCars | Self::Transmission => None,
+        }
+    }
+
+    fn outputs(&self) -> &'static [&'static str] {
+        match self {
+            Self::Car => &["motion.speed", "gear.number"],
+            Self::Flap => &["flap.position"],
+            Self::Clutch => &["clutch.signal"],
+            Self::ChasingCars => &["cars.y1", "cars.y5"],
+            Self::Transmission => &["transmission.speed", "transmission.gear"],
+        }
+    }
+
+    fn mutants(&self) -> Vec<Defect> {
+        match self {
+            Self::Car => mutants::of_shifting(),
+            Self::Clutch => mutants::of_clutch(),
+            Self::Flap | Self::ChasingCars | Self::Transmission => Vec::new(),
+        }
     }
 
     fn payloads(&self) -> Vec<&'static Schema> {

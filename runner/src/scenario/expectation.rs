@@ -37,3 +37,11 @@ impl Expectation {
         (!is_met).then(|| Failure { kind: format!("{EXPECTATION}{}", self.metric), finding })
     }
 }
+
+impl super::Scenario {
+    /// Drops what `expect` says, for runs whose inputs are not those that it was written for.
+    #[must_use]
+    pub fn without_expectations(self) -> Self {
+        Self { expectations: Vec::new(), arguments: None, ..self }
+    }
+}

@@ -115,14 +115,14 @@ impl Controller for Inputs {
     }
 }
 
-struct Engagement {
+pub(crate) struct Engagement {
     calibration: Calibration,
     clutch: Clutch,
     coverage: Coverage,
 }
 
 impl Engagement {
-    fn new(&ClutchControl { calibration }: &ClutchControl) -> Self {
+    pub(crate) fn new(&ClutchControl { calibration }: &ClutchControl) -> Self {
         let transitions = TRANSITIONS.map(|(from, to)| (from as usize, to as usize));
         let mut coverage = Coverage::new("clutch", &STATES, transitions);
         coverage.visit(Open as usize);

@@ -7,7 +7,9 @@ use simwatch_payloads::Payload;
 pub type Defect = (&'static str, &'static str, Swap);
 
 /// A controller whose view of `P` is changed before each step.
-pub(crate) fn misled<R: Role + Clone, P: Payload<Key = ()>>(change: fn(&mut P, &Io<'_>)) -> Swap {
+pub(crate) fn misled<R: Role + Clone, P: Payload<Key = ()>>(
+    change: impl Fn(&mut P, &mut Io<'_>) + Copy + Send + Sync + 'static,
+) -> Swap {
     Swap::tamper(move |_: &R, sound, io| {
         let mut payload = io.read(());
         change(&mut payload, io);

@@ -7,6 +7,7 @@ pub mod car;
 pub mod clutch;
 mod defects;
 pub mod flap;
+pub mod mutants;
 mod noise;
 mod table;
 

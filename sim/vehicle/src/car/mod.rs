@@ -15,7 +15,8 @@ use simwatch_kernel::{Part, Quantity, Role, Settings, Wiring};
 use simwatch_payloads::{Payload, Time, vehicle::*};
 
 pub use self::defects::defects;
-use self::{cruise::CruiseUnit, drive::DriveUnit, physics::Body, plant::Sensing, shift::ShiftUnit};
+pub(crate) use self::shift::ShiftUnit;
+use self::{cruise::CruiseUnit, drive::DriveUnit, physics::Body, plant::Sensing};
 use crate::calibration::calibration;
 
 const BIT_RATE: u32 = 500_000;

@@ -30,7 +30,7 @@ const HIGHEST_AFTER_DOWNSHIFT: f64 = 4900.0;
 /// A shift takes about this long, and no other starts meanwhile.
 const SHIFT_TIME: Time = Time::millis(500);
 
-pub(super) struct ShiftUnit {
+pub(crate) struct ShiftUnit {
     lines: Table<2>,
     delay: Time,
     hold: Time,
@@ -44,7 +44,7 @@ pub(super) struct ShiftUnit {
 }
 
 impl ShiftUnit {
-    pub(super) fn new(ShiftControl { calibration, .. }: &ShiftControl) -> Self {
+    pub(crate) fn new(ShiftControl { calibration, .. }: &ShiftControl) -> Self {
         let neighbours =
             (1..GEAR_RATIOS.len()).flat_map(|gear| [(gear - 1, gear), (gear, gear - 1)]);
         Self {
