@@ -77,8 +77,14 @@ impl<'s> Token<'s> {
     }
 }
 
+/// The sort of the next piece of a source, or `None` for a comment, and its length in bytes.
+pub type Piece = (Option<TokenKind>, usize);
+
 /// The tokens of `source`, the last of which is its end. Comments are `#`, `//` and `/* */`.
-pub(crate) fn tokenize(source: &Source) -> Result<Vec<Token<'_>>, Diagnostic> {
+pub(crate) fn tokenize(
+    source: &Source,
+    mut own: impl FnMut(&[Token<'_>], &str) -> Result<Option<Piece>, Diagnostic>,
+) -> Result<Vec<Token<'_>>, Diagnostic> {
     let (mut tokens, mut rest, mut starts_line) = (Vec::<Token>::new(), source.text(), true);
     while let Some(first) = rest.chars().next() {
         let start = source.text().len() - rest.len();
@@ -86,6 +92,8 @@ pub(crate) fn tokenize(source: &Source) -> Result<Vec<Token<'_>>, Diagnostic> {
         let line = || &rest[..rest.find('\n').unwrap_or(rest.len())];
         let (kind, length) = if first.is_whitespace() || first == '\u{feff}' {
             (None, first.len_utf8())
+        } else if let Some(piece) = own(&tokens, rest)? {
+            piece
         } else if first == '#' || rest.starts_with("//") {
             (None, line().len())
         } else if let Some(comment) = rest.strip_prefix("/*") {

@@ -27,8 +27,8 @@ mod word;
 
 pub use ast::{Ast, Expr, ExprId};
 pub use compile::{Meaning, Scope, Signals};
-pub use lexer::{Token, TokenKind};
+pub use lexer::{Piece, Token, TokenKind};
 pub use operator::{Arithmetic, Binary, Bitwise, Comparison, Connective, Unary};
-pub use parser::{Dialect, Infix, Level, MAX_DEPTH, MAX_TOKENS, Parser, Plain};
+pub use parser::{Dialect, Infix, Level, MAX_DEPTH, MAX_TOKENS, Parser, Plain, functions};
 pub use program::{Cause, Fault, FaultKind, Operation, Program, Step};
 pub use word::{Labels, Word};

@@ -3,7 +3,8 @@ use std::convert::Infallible;
 use simwatch_diagnostics::{Diagnostic, Source, suggest};
 
 use crate::{
-    Arithmetic, Ast, Binary, Comparison, Connective, Expr, ExprId, Token, TokenKind, Unary, lexer,
+    Arithmetic, Ast, Binary, Comparison, Connective, Expr, ExprId, Piece, Token, TokenKind, Unary,
+    lexer,
 };
 
 /// How deep operators and parentheses may nest. A flat list, such as `a & b & c`, does not nest.
@@ -79,7 +80,17 @@ pub struct Parser<'s, X> {
 impl<'s, X> Parser<'s, X> {
     /// Starts at the first token.
     pub fn new(source: &'s Source) -> Result<Self, Diagnostic> {
-        Ok(Self { source, tokens: lexer::tokenize(source)?, next: 0, depth: 0, ast: Ast::new() })
+        Self::with_pieces(source, |_, _| Ok(None))
+    }
+
+    /// The same for a language with signs or comments of its own. `own` is asked first about each
+    /// piece, and is given the tokens so far and the rest of the text.
+    pub fn with_pieces(
+        source: &'s Source,
+        own: impl FnMut(&[Token<'_>], &str) -> Result<Option<Piece>, Diagnostic>,
+    ) -> Result<Self, Diagnostic> {
+        let tokens = lexer::tokenize(source, own)?;
+        Ok(Self { source, tokens, next: 0, depth: 0, ast: Ast::new() })
     }
 
     /// The text being read.
@@ -262,10 +273,9 @@ impl<'s, X> Parser<'s, X> {
         let unary = Unary::FUNCTIONS.iter().find(|function| function.0 == name.text);
         let binary = Arithmetic::FUNCTIONS.iter().find(|function| function.0 == name.text);
         if unary.is_none() && binary.is_none() {
-            let known = Unary::FUNCTIONS.map(|f| f.0).into_iter();
             return Err(Diagnostic::new(format!("there is no function `{}`", name.text))
                 .at(self.source, name.span())
-                .hint(suggest(name.text, known.chain(Arithmetic::FUNCTIONS.map(|f| f.0)))));
+                .hint(suggest(name.text, functions())));
         }
         let form = format!("write `{}({})`", name.text, if unary.is_some() { "x" } else { "x, y" });
         self.take();
@@ -281,6 +291,11 @@ impl<'s, X> Parser<'s, X> {
         self.expect(")", &form)?;
         Ok(expr)
     }
+}
+
+/// The names of the functions that every expression may call.
+pub fn functions() -> impl Iterator<Item = &'static str> {
+    Unary::FUNCTIONS.map(|f| f.0).into_iter().chain(Arithmetic::FUNCTIONS.map(|f| f.0))
 }
 
 /// An infix operator, its level, and the loosest level of its right operand. Where the two
