@@ -150,7 +150,8 @@ impl Visitor<'_> for Key<'_> {
     }
 
     fn visit_str<E>(self, key: &str) -> Result<(), E> {
-        self.0.extend([if self.0.is_empty() { "" } else { "." }, key.trim()]);
+        // A key with no name stands for the value of its object itself.
+        self.0.extend([if self.0.is_empty() || key.is_empty() { "" } else { "." }, key.trim()]);
         Ok(())
     }
 }

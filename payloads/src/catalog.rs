@@ -77,4 +77,10 @@ impl Catalog {
     pub fn name(&self, channel: Channel) -> String {
         self.schema(channel).instance_name(self.instance(channel))
     }
+
+    /// The name of one of its fields as a signal. A field with no name takes the channel's own.
+    pub fn signal_name(&self, channel: Channel, field: &str) -> String {
+        let name = self.name(channel);
+        if field.is_empty() { name } else { format!("{name}.{field}") }
+    }
 }

@@ -96,7 +96,8 @@ impl Schema {
     pub fn display<'a>(&'a self, words: &'a Words) -> impl fmt::Display + 'a {
         fmt::from_fn(move |f| {
             for (index, ((name, kind), bits)) in self.fields.iter().zip(words).enumerate() {
-                write!(f, "{}{name}={}", if index == 0 { "" } else { " " }, kind.display(*bits))?;
+                let (gap, equals) = (&" "[..index.min(1)], &"="[..name.len().min(1)]);
+                write!(f, "{gap}{name}{equals}{}", kind.display(*bits))?;
             }
             Ok(())
         })

@@ -36,7 +36,7 @@ pub(crate) fn read_settings(
     settings: &mut Settings,
 ) -> Result<(), Diagnostic> {
     for (name, value) in fields.named_entries("parameters")? {
-        let set = settings.set_parameter(&name.parse::<String>()?, value.parse()?);
+        let set = settings.set_parameter(&name.parse::<String>()?, read_number(value)?);
         set.map_err(|error| name.blame(error))?;
     }
     for (name, value) in fields.named_entries("inputs")? {
@@ -63,8 +63,13 @@ pub(crate) fn write_settings(settings: &Settings) -> [Vec<String>; 2] {
     [parameters.collect(), inputs.collect()]
 }
 
+/// `true` is 1, and `false` is 0.
+fn read_number(value: Ron<'_>) -> Result<f64, Diagnostic> {
+    value.parse::<bool>().map(f64::from).or_else(|_| value.parse())
+}
+
 fn read_waveform(fields: &Fields<'_>, value: Ron<'_>) -> Result<Waveform, Diagnostic> {
-    let waveform = match value.parse().map(Signal::Constant).or_else(|_| value.parse())? {
+    let waveform = match read_number(value).map(Signal::Constant).or_else(|_| value.parse())? {
         Signal::Constant(value) => Ok(Waveform::constant(value)),
         Signal::Steps(points) => Waveform::steps(points),
         Signal::Ramps(points) => Waveform::ramps(points),

@@ -5,7 +5,7 @@ use simwatch_diagnostics::{Diagnostic, Source, suggest};
 use simwatch_kernel::Swap;
 use simwatch_monitors::{AnyMonitor, Monitor};
 
-use crate::{Model, Ron, elevator, vehicle};
+use crate::{Model, Ron, elevator, system::fmu, vehicle};
 
 pub(crate) type MakeMonitor = Arc<dyn Fn() -> AnyMonitor + Send + Sync>;
 
@@ -56,6 +56,7 @@ impl Default for Registry {
             defects,
             program: "simwatch".into(),
         }))
+        .model(fmu::Fmus)
     }
 }
 

@@ -25,8 +25,8 @@ pub(super) struct Setup {
     #[arg(long = "skip-monitor", value_name = "NAME")]
     skipped: Vec<String>,
 
-    /// Use a registered controller in place of the reference one
-    #[arg(long = "controller", value_name = "NAME")]
+    /// Use a registered controller, or one in a shared library, in place of the reference one
+    #[arg(long = "controller", value_name = "NAME_OR_FILE")]
     controllers: Vec<String>,
 
     /// Seed a deliberate bug; `list defects` names them

@@ -4,7 +4,7 @@ use std::{fmt::Write, path::Path, sync::Arc};
 
 use simwatch_diagnostics::{Diagnostic, Source, suggest};
 
-use super::{Expectation, Scenario};
+use super::{Expectation, Replacement, Scenario};
 use crate::{
     Fields, Registry, Ron, Space, Spec,
     inputs::{read_settings, write_settings},
@@ -55,6 +55,10 @@ impl Scenario {
         let mut scenario =
             Self::new(registry, source.name().to_owned(), model, model.configure(&fields)?)?;
         scenario.options.seed = fields.parse_or("seed", scenario.options.seed)?;
+        // Controllers in C and FMUs bring parameters of their own.
+        for element in fields.get("controllers").map_or(Ok(Vec::new()), |list| list.elements())? {
+            scenario = scenario.read_controller(&fields, element)?;
+        }
         read_settings(&fields, &mut scenario.settings)?;
         if fields.get("vary").is_some() {
             let duration = scenario.simulation()?.time_limit();
@@ -65,11 +69,8 @@ impl Scenario {
         }
         scenario.files = fields.files.take();
         type Choose = fn(Scenario, &str) -> Result<Scenario, Diagnostic>;
-        let lists: [(_, Choose); 3] = [
-            ("skip_monitors", Self::skip_monitor),
-            ("controllers", Self::controller_named),
-            ("defects", Self::defect),
-        ];
+        let lists: [(_, Choose); 2] =
+            [("skip_monitors", Self::skip_monitor), ("defects", Self::defect)];
         for (field, choose) in lists {
             for name in fields.get(field).map_or(Ok(Vec::new()), |list| list.elements())? {
                 scenario = choose(scenario, &name.parse::<String>()?)
@@ -132,7 +133,7 @@ impl Scenario {
         chosen.extend(
             specs.iter().map(Spec::to_ron).collect::<Option<Vec<_>>>().ok_or_else(unnamed)?,
         );
-        let controllers = self.controllers.iter().map(|(name, _)| name.as_ref().map(to_ron));
+        let controllers = self.controllers.iter().map(Replacement::to_ron);
         let expectations = self
             .expectations
             .iter()

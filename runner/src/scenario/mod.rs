@@ -1,4 +1,5 @@
 mod cases;
+mod controllers;
 mod expectation;
 mod file;
 mod probe;
@@ -16,7 +17,7 @@ use simwatch_monitors::{Monitor, Report};
 use simwatch_payloads::Time;
 
 pub(crate) use self::expectation::EXPECTATION;
-use self::expectation::Expectation;
+use self::{controllers::Replacement, expectation::Expectation};
 use crate::{
     Configuration, Model, Registry, Ron, Space, Spec,
     registry::find,
@@ -39,8 +40,7 @@ pub struct Scenario {
     watchers: Watchers,
     /// Where to record, and whether every send.
     recording: Option<(PathBuf, bool)>,
-    /// Each with its name in the registry, if it has one.
-    controllers: Vec<(Option<String>, Swap)>,
+    controllers: Vec<Replacement>,
     defects: Vec<(String, Swap)>,
     faults: Vec<Fault>,
     expectations: Vec<Expectation>,
@@ -226,16 +226,8 @@ impl Scenario {
     /// Replaces or wraps the controllers of one role.
     #[must_use]
     pub fn controller(mut self, swap: Swap) -> Self {
-        self.controllers.push((None, swap));
+        self.controllers.push(Replacement::Rust(None, swap));
         Self { arguments: None, ..self }
-    }
-
-    /// Puts a controller of the registry in place of the reference one.
-    pub fn controller_named(mut self, name: &str) -> Result<Self, Diagnostic> {
-        let entry = find(&self.registry.controllers, self.model.name(), "controller", name)?;
-        self.controllers.push((Some(entry.listing.name.clone()), entry.item.clone()));
-        self.note_arguments(&["--controller", name]);
-        Ok(self)
     }
 
     /// Seeds a defect of the registry.
@@ -310,8 +302,8 @@ impl Scenario {
 
     fn simulation(&self) -> Result<Run, Diagnostic> {
         let system = self.configuration.system(self.options.seed, &self.settings);
-        let controllers = self.controllers.iter().map(|controller| &controller.1);
-        let swaps = controllers.chain(self.defects.iter().map(|defect| &defect.1));
+        let controllers = self.controllers.iter().map(|controller| controller.swap(&self.settings));
+        let swaps = controllers.chain(self.defects.iter().map(|defect| defect.1.clone()));
         let mut simulation = Run::new(system, swaps, self.watchers.make(), &self.options)?;
         self.watchers.attach_specs(simulation.host())?;
         self.faults.iter().try_for_each(|fault| simulation.inject(fault))?;

@@ -1,1 +1,16 @@
-//! Models and controllers from other tools and languages.
+//! Models and controllers from other tools and languages: FMUs, and shared libraries in C.
+
+#![expect(unsafe_code, reason = "this crate is the interface to foreign code")]
+#![cfg_attr(
+    not(feature = "fmu"),
+    allow(dead_code, reason = "only the calls into FMUs are left out")
+)]
+
+mod c;
+mod copies;
+mod fmu;
+mod number;
+mod scratch;
+
+pub use c::{C_HEADER, CController};
+pub use fmu::{CoSimulation, FMU_FAILURE, Fmu, FmuController, Plant, Stop};

@@ -3,7 +3,7 @@ use std::fmt::Display;
 use simwatch_payloads::{Channel, Key, Payload, Schema, Time, Words};
 
 use crate::{
-    EndReason, Random,
+    EndReason, Port, Random,
     network::{Access, Network},
     schedule::{PartId, Schedule},
 };
@@ -61,12 +61,30 @@ impl Io<'_> {
             self.require_sender(P::SCHEMA);
             return P::blank(key);
         };
-        if *self.around.network.access(channel, self.part) != Access::Waiting {
-            self.wait_on(channel);
+        P::from_words(key, self.read_channel(channel))
+    }
+
+    /// The bits of one field, as [`read`](Self::read) would give it.
+    #[inline]
+    pub fn read_port(&mut self, port: Port) -> u64 {
+        self.read_channel(port.channel)[port.field]
+    }
+
+    /// Sets the bits of one field, and leaves the payload's others as they were last sent. Fields
+    /// that are set in one call go out together.
+    #[inline]
+    pub fn send_port(&mut self, Port { channel, field, .. }: Port, bits: u64) {
+        let Surroundings { outbox, network: Network { lines, catalog, .. }, .. } = self.around;
+        if let Some((_, words)) = outbox.iter_mut().rfind(|entry| entry.0 == channel) {
+            words[field] = bits;
+        } else if lines[channel.index()].sender == self.part {
+            let mut words = lines[channel.index()].sent;
+            words[field] = bits;
+            outbox.push((channel, words));
+        } else {
+            let (schema, instance) = (catalog.schema(channel), catalog.instance(channel));
+            self.refuse("sends", schema, instance);
         }
-        let misread = self.around.misreadings.iter().rfind(|entry| entry.0 == channel);
-        let words = misread.map_or(&self.around.network.lines[channel.index()].value, |m| &m.1);
-        P::from_words(key, words)
     }
 
     /// Drives a wire or fills a mailbox. Either holds its value until the next send.
@@ -164,6 +182,15 @@ impl Io<'_> {
                 *words = payload.to_words();
             }
         }
+    }
+
+    #[inline]
+    fn read_channel(&mut self, channel: Channel) -> &Words {
+        if *self.around.network.access(channel, self.part) != Access::Waiting {
+            self.wait_on(channel);
+        }
+        let misread = self.around.misreadings.iter().rfind(|entry| entry.0 == channel);
+        misread.map_or(&self.around.network.lines[channel.index()].value, |m| &m.1)
     }
 
     fn wait_on(&mut self, channel: Channel) {

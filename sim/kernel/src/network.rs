@@ -78,10 +78,7 @@ impl Network {
                     name_hash: stable_hash(&name),
                 });
                 access.extend(parts.iter().enumerate().map(|(reader, part)| {
-                    let allowed = matches!(output.medium, Medium::Bus { .. })
-                        || reader == sender
-                        || part.reads_all_wires
-                        || part.wires_read.iter().any(|w| (w.0.id(), w.1) == (id, output.instance));
+                    let allowed = reader == sender || part.may_read(output);
                     if allowed { Access::Allowed } else { Access::Forbidden }
                 }));
             }

@@ -1,6 +1,8 @@
-use std::{any::Any, fmt, sync::Arc};
+use std::{any::Any, borrow::Cow, fmt, sync::Arc};
 
-use crate::{Controller, Delivery, Ending, Io, State};
+use simwatch_diagnostics::Diagnostic;
+
+use crate::{Controller, Delivery, Ending, Io, Place, State};
 
 /// A job in a model that users may give to a controller of their own.
 ///
@@ -10,16 +12,27 @@ pub trait Role: 'static {
     const NAME: &'static str;
 }
 
-type Rebuild = dyn Fn(&dyn Any, Box<dyn Controller>) -> Box<dyn Controller> + Send + Sync;
+type Built = Result<Box<dyn Controller>, Diagnostic>;
+type Rebuild = dyn Fn(&dyn Any, &Place<'_>, Box<dyn Controller>) -> Built + Send + Sync;
 
 /// Replaces or tampers with every controller that has a certain [`Role`].
 #[derive(Clone)]
-pub struct Swap(pub(crate) Vec<(&'static str, Arc<Rebuild>)>);
+pub struct Swap(pub(crate) Vec<(Cow<'static, str>, Arc<Rebuild>)>);
 
 impl Swap {
     /// Puts what `make` returns in place of each controller of role `R`.
     pub fn replace<R: Role, C: Controller>(make: impl Fn(&R) -> C + Send + Sync + 'static) -> Self {
         Self::rebuild(move |place, _| Box::new(make(place)))
+    }
+
+    /// Like [`replace`](Self::replace), for a role and signals that are known only by name.
+    /// An error from `make` keeps the run from starting.
+    pub fn by_name<C: Controller>(
+        role: &str,
+        make: impl Fn(&Place<'_>) -> Result<C, Diagnostic> + Send + Sync + 'static,
+    ) -> Self {
+        let rebuild = move |_: &dyn Any, place: &Place<'_>, _| Ok(Box::new(make(place)?) as _);
+        Self(vec![(role.to_owned().into(), Arc::new(rebuild))])
     }
 
     /// Calls `step` in place of each step of the controllers of role `R`, to seed a defect.
@@ -46,17 +59,17 @@ impl Swap {
     fn rebuild<R: Role>(
         make: impl Fn(&R, Box<dyn Controller>) -> Box<dyn Controller> + Send + Sync + 'static,
     ) -> Self {
-        let rebuild = move |place: &dyn Any, inner| match place.downcast_ref() {
-            Some(place) => make(place, inner),
-            None => inner,
+        let rebuild = move |place: &dyn Any, _: &Place<'_>, inner| match place.downcast_ref() {
+            Some(place) => Ok(make(place, inner)),
+            None => Ok(inner),
         };
-        Self(vec![(R::NAME, Arc::new(rebuild))])
+        Self(vec![(R::NAME.into(), Arc::new(rebuild))])
     }
 }
 
 impl fmt::Debug for Swap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.0.iter().map(|swap| swap.0)).finish()
+        f.debug_list().entries(self.0.iter().map(|swap| &swap.0)).finish()
     }
 }
 

@@ -58,6 +58,14 @@ impl Settings {
         }
     }
 
+    /// Declares one more parameter, at its default, unless there is one of that name.
+    pub fn declare_parameter(&mut self, quantity: Quantity) {
+        if self.parameters.iter().all(|known| known.0.name != quantity.name) {
+            let default = quantity.default;
+            self.parameters.push((Arc::new(quantity), default));
+        }
+    }
+
     /// The value of a parameter.
     ///
     /// # Panics

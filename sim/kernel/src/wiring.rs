@@ -1,10 +1,10 @@
-use std::any::Any;
+use std::{any::Any, cell::OnceCell};
 
 use simwatch_diagnostics::{Diagnostic, suggest};
 use simwatch_monitors::AnyMonitor;
 use simwatch_payloads::{CanMessage, Key, Payload, Schema, Time, Words};
 
-use crate::{Controller, Injection, Role, StateProbe, Swap, schedule::MAX_PARTS};
+use crate::{Controller, Injection, Place, Role, StateProbe, Swap, schedule::MAX_PARTS};
 
 /// From a packed key and a value, to the frame's data and the value that receivers get.
 pub(crate) type Codec = fn(u64, &Words) -> (u64, Words);
@@ -100,6 +100,14 @@ impl Part {
         self
     }
 
+    /// Whether it may read what another part sends.
+    pub(crate) fn may_read(&self, output: &Output) -> bool {
+        let wanted = (output.schema.id(), output.instance);
+        matches!(output.medium, Medium::Bus { .. })
+            || self.reads_all_wires
+            || self.wires_read.iter().any(|wire| (wire.0.id(), wire.1) == wanted)
+    }
+
     fn output<P: Payload>(&mut self, initial: P, medium: Medium) -> &mut Self {
         let (instance, initial) = (initial.key().pack(), initial.to_words());
         self.outputs.push(Output { schema: P::SCHEMA, instance, initial, medium });
@@ -154,7 +162,9 @@ impl Wiring {
 
     /// Applies a swap to every part of its role. It is an error if the model has none.
     pub fn swap(&mut self, swap: &Swap) -> Result<(), Diagnostic> {
+        let signals = OnceCell::new();
         for (role, rebuild) in &swap.0 {
+            let role = &&**role;
             let mut roles: Vec<&str> = self.places.iter().map(|place| place.1).collect();
             if !roles.contains(role) {
                 roles.sort_unstable();
@@ -168,7 +178,8 @@ impl Wiring {
                     continue;
                 }
                 let inner = std::mem::replace(&mut self.controllers[*index], Box::new(Vacant));
-                self.controllers[*index] = rebuild(&**place, inner);
+                let untyped = Place { parts: &self.parts, index: *index, signals: &signals };
+                self.controllers[*index] = rebuild(&**place, &untyped, inner)?;
             }
         }
         Ok(())

@@ -95,7 +95,7 @@ fn signals_of(catalog: &Catalog) -> Vec<(String, Channel, usize, FieldKind)> {
 }
 
 pub(super) fn signal_name(catalog: &Catalog, channel: Channel, field: &str) -> String {
-    format!("{}.{field}", catalog.name(channel))
+    catalog.signal_name(channel, field)
 }
 
 fn signal_type(kind: FieldKind) -> SignalType {

@@ -14,6 +14,14 @@ impl Host {
         self.taps.push((tap, every_send));
     }
 
+    /// Whether a channel's changes could matter to anything here, so that a source may spare
+    /// those that are costly to get. A monitor in Rust may read any channel at any time.
+    pub fn is_heard(&self, channel: Channel) -> bool {
+        let hears_all =
+            !self.slots.is_empty() || !self.taps.is_empty() || self.shared.plotter.is_some();
+        hears_all || !self.routes[channel.index()].seats.is_empty()
+    }
+
     /// The source's channels, and then those of the state machines' events so far.
     pub fn catalog(&self) -> &Catalog {
         &self.shared.catalog
