@@ -29,6 +29,8 @@ const REDLINE_RPM: f64 = 5600.0;
 const HIGHEST_AFTER_DOWNSHIFT: f64 = 4900.0;
 /// A shift takes about this long, and no other starts meanwhile.
 const SHIFT_TIME: Time = Time::millis(500);
+/// The same pull in the next gear takes this much more throttle than the gears' ratios say.
+const THROTTLE_RESERVE: f64 = 1.1;
 
 pub(crate) struct ShiftUnit {
     lines: Table<2>,
@@ -60,13 +62,21 @@ impl ShiftUnit {
         }
     }
 
+    fn lines_at(&mut self, throttle: f64) -> [f64; 2] {
+        let [up, down] = self.lines.get(throttle);
+        [up, up - self.hysteresis * (up - down)]
+    }
+
     fn way(&mut self, gear: u8, speed: f64, throttle: f64, now: Time) -> Ordering {
         let rpm = |gear| turbine_rpm(speed, gear_ratio(gear));
-        let [up, down] = self.lines.get(throttle);
-        let down = up - self.hysteresis * (up - down);
-        if gear < TOP_GEAR
-            && (rpm(gear) > REDLINE_RPM || (rpm(gear + 1) > up && now >= self.upshifts_from))
-        {
+        let [up, down] = self.lines_at(throttle);
+        let may_rise = gear < TOP_GEAR && now >= self.upshifts_from && rpm(gear + 1) > up && {
+            // An upshift that would at once call for a downshift is where hunting begins.
+            let step = THROTTLE_RESERVE * gear_ratio(gear) / gear_ratio(gear + 1);
+            let needed = throttle * (1.0 + self.hysteresis * (step - 1.0));
+            rpm(gear + 1) > self.lines_at(needed.min(1.0))[1]
+        };
+        if may_rise || (gear < TOP_GEAR && rpm(gear) > REDLINE_RPM) {
             Ordering::Greater
         } else if gear > 1 && rpm(gear) < down && rpm(gear - 1) < HIGHEST_AFTER_DOWNSHIFT {
             Ordering::Less
