@@ -184,6 +184,22 @@ class Reports(unittest.TestCase):
         self.open(0, "check", "-f", "G(x > 9 -> x < 0)", "-t", "log.csv")
         expect(self.page.locator("h1")).to_contain_text("○ not exercised")
 
+    def test_an_exploration_has_heat_maps_and_opens_into_its_worst_cases(self):
+        self.open(0, "explore", ROOT / "scenarios/vehicle/flap.ron", "--budget", "300")
+        expect(self.page.locator("h1")).to_contain_text("• done")
+        cells = self.page.get_by_role("img", name="mean liveness")
+        cells.scroll_into_view_if_needed()
+        expect(cells.locator(".heatmap-label")).to_have_count(36)
+        self.assert_fits_a_phone()
+        self.page.get_by_role("link", name="stability").click()
+        expect(self.page.locator("h1")).to_contain_text("the worst stability")
+        self.assertTrue(self.coordinates("flap.position", "signal", "y"))
+
+    def test_a_chosen_suite_shows_each_output(self):
+        self.open(0, "suite", ROOT / "scenarios/search/clutch.ron", "-n", "3", "--mutants")
+        expect(self.page.get_by_role("img", name=re.compile("test-"))).to_have_count(3)
+        expect(self.page.locator("main")).to_contain_text("revealed by test-")
+
     def test_names_and_messages_stay_text_and_plots_save_as_svg(self):
         log = self.folder / f"{HOSTILE}.csv".lstrip("/")
         log.parent.mkdir()

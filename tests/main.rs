@@ -2,8 +2,10 @@
 
 mod bad_input;
 mod brake;
+mod choosing;
 mod determinism;
 mod docs;
+mod explore;
 mod falsify;
 mod foreign;
 mod live;

@@ -6,6 +6,8 @@ const LINE_DASHES = ["solid", "dash", "dot", "dashdot", "longdash", "longdashdot
 
 /** Up to so many cells across, a heat map spells its values out. */
 const LABELLED_CELLS = 12;
+/** A table's cell with more characters than this may wrap. */
+const LONG_CELL = 80;
 
 function lineMarks({ lines, is_stepped }) {
   return lines.map(({ name, x, y }, index) => ({
@@ -25,6 +27,7 @@ function lineMarks({ lines, is_stepped }) {
 function heatMarks({ ranges, rows, crosses }) {
   const edges = ([from, to], cells) =>
     Array.from({ length: cells + 1 }, (_, index) => from + ((to - from) * index) / cells);
+  const isSmall = rows.flat().every((value) => !(Math.abs(toNumber(value)) >= 0.01));
   const cells = {
     type: "heatmap",
     x: edges(ranges[0], rows[0].length),
@@ -35,13 +38,14 @@ function heatMarks({ ranges, rows, crosses }) {
       [1, colour("heat")],
     ],
     colorbar: { thickness: 10, outlinewidth: 0, xpad: 4 },
-    texttemplate: rows[0].length <= LABELLED_CELLS && innerWidth > 600 ? "%{z:.2~g}" : "",
+    texttemplate: rows[0].length <= LABELLED_CELLS && innerWidth > 600 ? `%{z:${isSmall ? ".0e" : ".2~g"}}` : "",
     textfont: { size: 9 },
     hoverinfo: "z",
     xgap: 1,
     ygap: 1,
   };
-  const marker = { symbol: "x", size: 10, color: colour("text"), line: { width: 1, color: colour("card") } };
+  const line = { width: 1, color: colour("card") };
+  const marker = { symbol: "x", size: 10, color: colour("text"), line };
   return [cells, { ...crosses, mode: "markers", marker, cliponaxis: false, hoverinfo: "x+y" }];
 }
 
@@ -54,7 +58,12 @@ function sectionChart(chart) {
   });
   return titledChart(chart.title, chart.rows ? 340 : 240, () => ({
     data: chart.rows ? heatMarks(chart) : lineMarks(chart),
-    layout: { xaxis: axis(0), yaxis: axis(1), showlegend: chart.lines?.length > 1 },
+    layout: {
+      xaxis: axis(0),
+      yaxis: axis(1),
+      showlegend: chart.lines?.length > 1,
+      legend: { orientation: "h", y: 1, yanchor: "bottom" },
+    },
   }));
 }
 
@@ -62,12 +71,14 @@ function sectionCard({ title, paragraphs, charts, headings, rows }) {
   const isNumber = headings.map((_, column) =>
     rows.every(({ cells }) => /^([-+]?[\d.]+(e[-+]?\d+)?%?|-?inf|NaN)?$/.test(cells[column])),
   );
+  const kind = (cell, column) =>
+    isNumber[column] ? "td.number" : cell.length > LONG_CELL ? "td.long" : "td";
   const row = ({ cells, detail }) =>
     el(
       "tr",
       {},
       cells.map((cell, column) =>
-        el(isNumber[column] ? "td.number" : "td", {}, column ? cell : detailLink(detail, cell)),
+        el(kind(cell, column), {}, column ? cell : detailLink(detail, cell)),
       ),
     );
   const marked = headings.map((text, column) => (isNumber[column] ? `#${text}` : [text]));

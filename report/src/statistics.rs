@@ -13,11 +13,17 @@ pub struct Mean {
 }
 
 impl Mean {
-    pub(crate) fn add(&mut self, value: f64) {
+    /// Counts a value in.
+    pub fn add(&mut self, value: f64) {
         self.count += 1;
         let deviation = value - self.mean;
         self.mean += deviation / self.count as f64;
         self.squared_deviations += deviation * (value - self.mean);
+    }
+
+    /// The sample standard deviation, or zero for fewer than two values.
+    pub fn deviation(&self) -> f64 {
+        (self.squared_deviations / (self.count as f64 - 1.0).max(1.0)).sqrt()
     }
 
     /// Half the width of the mean's 95% confidence interval (Student's t), given two values or more.

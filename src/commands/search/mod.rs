@@ -1,10 +1,11 @@
 //! The subcommands that search a scenario's variations.
 
-#[expect(dead_code, reason = "no command takes these flags yet")]
+mod explore;
 mod searching;
 mod shrink;
+mod suite;
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use clap::Subcommand;
 use simwatch_diagnostics::Diagnostic;
@@ -13,13 +14,23 @@ use simwatch_runner::Registry;
 
 #[derive(Subcommand)]
 pub(super) enum Command {
+    Explore(explore::Explore),
+    Suite(suite::Suite),
     Shrink(shrink::Shrink),
 }
 
 impl Command {
     pub(super) fn execute(self, registry: &Arc<Registry>) -> Result<Verdict, Diagnostic> {
         match self {
+            Self::Explore(explore) => explore.execute(registry),
+            Self::Suite(suite) => suite.execute(registry),
             Self::Shrink(shrink) => shrink.execute(registry),
         }
     }
+}
+
+/// The shell command that runs a scenario with this program.
+fn run_command(scenario: &Path) -> Option<String> {
+    let program = std::env::args_os().next()?;
+    shlex::try_join([program.to_str()?, "run", scenario.to_str()?]).ok()
 }
