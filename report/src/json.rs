@@ -18,6 +18,8 @@ pub(crate) fn report(report: &Report) -> Value {
         object["seed"] = run.seed.into();
         object["simulated_seconds"] = run.simulated.as_secs_f64().into();
         object["fingerprint"] = format!("{:016x}", run.fingerprint).into();
+    }
+    if report.run.is_some() || report.metrics.iter().next().is_some() {
         object["metrics"] = summary(&report.metrics);
     }
     if let ([only], None) = (&report.monitors[..], report.run) {

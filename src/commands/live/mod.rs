@@ -1,5 +1,8 @@
 //! The subcommands that watch a running system.
 
+mod client;
+mod serve;
+
 use std::sync::Arc;
 
 use clap::Subcommand;
@@ -8,10 +11,16 @@ use simwatch_monitors::Verdict;
 use simwatch_runner::Registry;
 
 #[derive(Subcommand)]
-pub(super) enum Command {}
+pub(super) enum Command {
+    Serve(Box<serve::Serve>),
+    Client(client::Client),
+}
 
 impl Command {
     pub(super) fn execute(self, _registry: &Arc<Registry>) -> Result<Verdict, Diagnostic> {
-        match self {}
+        match self {
+            Self::Serve(serve) => serve.execute(),
+            Self::Client(client) => client.execute(),
+        }
     }
 }
