@@ -58,6 +58,8 @@ struct Cycle {
 
 pub(crate) struct Bus {
     pub(crate) losses: Losses,
+    /// How many lost frames had data that receivers lacked. The loss of a repeat harms nobody.
+    pub(crate) lost_updates: u64,
     /// The value of the frame that is on the wire.
     pub(crate) arriving: Words,
     bit_rate: i64,
@@ -128,6 +130,7 @@ impl Bus {
         };
         Ok(Self {
             losses: Losses::default(),
+            lost_updates: 0,
             arriving: Words::default(),
             bit_rate: bit_rate.into(),
             timings: mailboxes.iter().map(timing).collect(),
@@ -252,6 +255,7 @@ impl Bus {
         let start = self.free_at - timing.duration;
         if self.losses.loses(mailbox.channel, mailbox.frame.id, mailbox.bits, start, mailbox.period)
         {
+            self.lost_updates += u64::from(mailbox.frame.data != mailbox.received);
             return self.start_frames(Time::nanos(limit));
         }
         (mailbox.received, timing.wanted) = (mailbox.frame.data, mailbox.always_wanted);

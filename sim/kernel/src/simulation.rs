@@ -403,6 +403,9 @@ impl Simulation {
         if let Some((overall, peak)) = self.bus.utilisation(time) {
             metrics.add("bus_utilisation", overall);
             metrics.add("bus_utilisation_peak", peak);
+            if self.bus.losses.are_possible() {
+                metrics.add("lost_updates", self.bus.lost_updates);
+            }
         }
         let why = match self.options.stop_on_warning && stopped_at_warning {
             true => "stopped at the first warning",

@@ -26,6 +26,11 @@ impl Losses {
         self.blocks.push((message, from..from + duration));
     }
 
+    /// Whether any fault may lose a frame.
+    pub(crate) fn are_possible(&self) -> bool {
+        self.drops.len() + self.bit_errors.len() + self.triggers.len() + self.blocks.len() > 0
+    }
+
     pub(crate) fn wire_left_blank(&mut self, wire: Channel, now: Time) {
         for (_, duration) in self.triggers.iter().filter(|trigger| trigger.0 == wire) {
             self.dark_until = self.dark_until.max(now + *duration);
