@@ -40,7 +40,7 @@ impl Crowd {
         let opens = door.is_closed() && !closed;
         door.ajar[side as usize] = !closed;
         if !opens
-            || self.command.is_travelling()
+            || self.command.speed >= Speed::Slow
             || io.read::<DriveSpeed>(()).speed > self.setup.speeds.level
         {
             return;
@@ -76,8 +76,12 @@ impl Crowd {
         self.doors[hallway].leavers.push_back(id);
     }
 
-    pub(super) fn dismiss_leavers(&mut self, io: &mut Io<'_>) {
+    pub(super) fn empty_queues(&mut self, io: &mut Io<'_>) {
         for hallway in Hallway::BOTH {
+            self.doors[hallway].decided_on = None;
+            while let Some(id) = self.doors[hallway].boarders.pop_front() {
+                self.people[id].state = State::Boarding { is_queued: false };
+            }
             while let Some(id) = self.doors[hallway].leavers.pop_front() {
                 self.mind_button(io, id, State::Riding, LOOK_PERIOD);
             }

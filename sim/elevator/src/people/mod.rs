@@ -207,7 +207,7 @@ impl Crowd {
 
     /// The floor at which people see the car standing.
     fn car_is_at(&self) -> Option<Floor> {
-        self.at_floor.filter(|_| !self.command.is_travelling())
+        self.at_floor.filter(|_| self.command.speed < Speed::Slow)
     }
 }
 

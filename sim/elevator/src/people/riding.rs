@@ -71,7 +71,7 @@ impl Crowd {
     }
 
     pub(super) fn car_sets_off(&mut self, io: &mut Io<'_>, direction: Direction) {
-        self.dismiss_leavers(io);
+        self.empty_queues(io);
         for id in self.car.clone() {
             if self.people[id].expects == direction.opposite() {
                 self.deduct(id, Deduction::WrongDirection);
