@@ -33,6 +33,11 @@ fn people(settings: &str, people: &[(&str, u8, u8, &str)]) -> Scenario {
     scenario(&format!("({settings} traffic: People([{}]))", people.collect::<String>()))
 }
 
+/// The same, with doors that stay open for five seconds whatever people do.
+fn with_timed_doors(scenario: Scenario) -> Scenario {
+    scenario.controller_named("timed-doors").unwrap()
+}
+
 fn stages(scenario: &Scenario, passenger: u32) -> Vec<(f64, Stage)> {
     let own =
         changes::<Journey>(scenario).into_iter().filter(|(_, step)| step.passenger == passenger);
@@ -116,8 +121,8 @@ fn the_car_follows_the_laws_of_motion() {
 
 #[test]
 fn someone_who_finds_the_door_open_waits_unless_the_scenario_says_otherwise() {
-    let boarding =
-        |settings| stages(&people(settings, &[("0s", 1, 5, ""), ("4s", 1, 5, "")]), 1)[1].0;
+    let two = |settings| with_timed_doors(people(settings, &[("0s", 1, 5, ""), ("4s", 1, 5, "")]));
+    let boarding = |settings| stages(&two(settings), 1)[1].0;
     assert!(boarding("") > 11.0);
     approx::assert_abs_diff_eq!(boarding("late_arrivals_board: true,"), 5.25, epsilon = 0.051);
 }
@@ -205,7 +210,7 @@ fn each_deduction_has_its_cause_and_factor() {
     });
     // Having stepped out they call again, and that is a second press.
     check(
-        people("", &[("0s", 1, 5, "")]).controller(flicker),
+        with_timed_doors(people("", &[("0s", 1, 5, "")])).controller(flicker),
         [1.0, 0.0, 1.0, 0.0, 0.0, 0.0],
         72.0,
     );
@@ -237,7 +242,7 @@ fn a_closing_door_can_squeeze_an_odd_width_out() {
     let failed = |width: u8| {
         let squeezes = (7400..8400).step_by(20).map(|millis| {
             let slow = people(
-                "",
+                r#"overrun: "1min","#,
                 &[(
                     "0s",
                     1,
@@ -245,12 +250,7 @@ fn a_closing_door_can_squeeze_an_odd_width_out() {
                     &format!("width: {width}, crossing: \"{millis}ms\", back_out: \"2s\""),
                 )],
             );
-            metric(
-                &scenario(&slow.to_ron().unwrap().replace("seed: 1,", "overrun: \"1min\","))
-                    .run()
-                    .unwrap(),
-                "failed_crossings",
-            )
+            metric(&with_timed_doors(slow).run().unwrap(), "failed_crossings")
         });
         squeezes.sum::<f64>()
     };
@@ -277,4 +277,77 @@ fn a_lying_indicator_delivers_people_to_the_wrong_floor() {
         ["stranded", "delivery_score", "satisfaction_score"].map(|name| metric(&report, name)),
         [1.0, 2_147_483_647.0, 0.0]
     );
+}
+
+/// Sends what a function of the millisecond gives.
+struct Clockwork<F>(F);
+
+impl<P: Payload, F: Fn(i64) -> P + 'static> Controller for Clockwork<F> {
+    fn step(&mut self, io: &mut Io<'_>) {
+        io.send(self.0(io.now().as_nanos() / 1_000_000));
+    }
+}
+
+/// One wide person at floor 1, who has to go up. Four times the front door opens too little for them,
+/// is shut 760 ms later and is seen shut at 820 ms. From 10 s on it stays open.
+fn at_a_teasing_door(drive: fn(i64) -> Drive) -> Scenario {
+    let door = Swap::replace(|&roles::DoorControl { hallway, side, .. }| {
+        Clockwork(move |millis| {
+            let opens =
+                millis >= 10_000 || (millis >= 2000 && (10..410).contains(&(millis % 2000)));
+            let opens = opens && hallway == Hallway::Front;
+            let command = if opens { DoorCommand::Open } else { DoorCommand::Close };
+            DoorMotor { hallway, side, command }
+        })
+    });
+    people("overrun: \"20s\",", &[("0s", 1, 5, "width: 45, patience: 3")])
+        .controller(door.and(Swap::replace(move |_: &roles::DriveControl| Clockwork(drive))))
+}
+
+#[test]
+fn a_car_that_sets_off_empties_the_queue_so_the_opening_counts_as_missed() {
+    let gave_up = |drive| metric(&at_a_teasing_door(drive).run().unwrap(), "gave_up_waiting");
+    assert_eq!(gave_up(|_| Drive::STOP), 0.0);
+    let twitch = |millis| match millis < 10_000 && millis % 2000 == 790 {
+        true => Drive { speed: Speed::Slow, direction: Direction::Up },
+        false => Drive::STOP,
+    };
+    assert_eq!(gave_up(twitch), 1.0);
+}
+
+#[test]
+fn people_take_a_slow_command_to_mean_that_the_car_is_not_here_even_with_no_direction() {
+    let boards = |drive| stages(&at_a_teasing_door(drive), 0).len() > 1;
+    assert!(boards(|_| Drive { speed: Speed::Level, direction: Direction::Stop }));
+    assert!(!boards(|_| Drive { speed: Speed::Slow, direction: Direction::Stop }));
+}
+
+#[test]
+fn the_report_accounts_for_every_second() {
+    let lone = people("building: (floors: 2),", &[("2s", 1, 2, "")]);
+    let run = |slack| lone.clone().parameter("braking_slack", slack).unwrap().run().unwrap();
+    let (report, cautious) = (run(0.0), run(1.0));
+    let time = |report: &Report, name: &str| metric(report, &format!("time_{name}"));
+    let names = ["crossing", "doors_idle", "crawling", "travelling", "standing", "unneeded"];
+    let total: f64 = names.iter().map(|name| time(&report, name)).sum();
+    approx::assert_abs_diff_eq!(total, report.run.unwrap().simulated.as_secs_f64(), epsilon = 1e-6);
+    assert_eq!((time(&report, "crossing"), time(&report, "unneeded")), (2.0, 2.0));
+    // The least that 5 m can take at 1 m/s², and a metre at 0.25 m/s.
+    let moving = time(&report, "travelling") + time(&report, "crawling");
+    approx::assert_abs_diff_eq!(moving, 2.0 * 5_f64.sqrt(), epsilon = 0.06);
+    approx::assert_abs_diff_eq!(time(&cautious, "crawling"), 4.0, epsilon = 0.2);
+}
+
+#[test]
+fn lost_updates_are_the_lost_frames_that_carried_news() {
+    // The call is latched by 300 ms, and its frames go out every 100 ms.
+    let lost = |faults: &str| {
+        let report = people(faults, &[("0.05s", 3, 5, "")]).run().unwrap();
+        report.metrics.number("lost_updates")
+    };
+    let block =
+        |message| format!(r#"faults: [BlockMessage(message: "{message}", duration: "1s")],"#);
+    assert_eq!(lost(&block("hall_call")), Some(7.0));
+    assert_eq!(lost(&block("car_call")), Some(0.0));
+    assert_eq!(lost(""), None);
 }

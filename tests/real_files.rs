@@ -1,6 +1,6 @@
 //! The course's own passenger, fault and script files.
 
-use std::fs;
+use std::{collections::BTreeMap, fs};
 
 use serde_json::json;
 
@@ -9,11 +9,13 @@ use crate::support::*;
 #[test]
 fn every_passenger_file_runs_clean_on_three_seeds() {
     let Some(folder) = shared("data/elevator/pass") else { return };
+    // Nobody in these files is slow enough to be nudged.
+    let slow = shipped("elevator/slow-crossers.ron");
     let (status, suite) =
-        Folder::new().json(&["test", &folder, "--seeds", "3", "--require-exercised"]);
+        Folder::new().json(&["test", &folder, &slow, "--seeds", "3", "--require-exercised"]);
     assert_eq!(
         (status, &suite["runs"], &suite["warnings"], &suite["failures"]),
-        (0, &json!(153), &json!(0), &json!([]))
+        (0, &json!(156), &json!(0), &json!([]))
     );
 }
 
@@ -38,6 +40,54 @@ fn the_final_file_delivers_392_people() {
         0.7178,
         epsilon = 0.01
     );
+}
+
+/// The mean delivery and satisfaction scores of one of the course's files over ten seeds.
+fn mean_scores(name: &str, flags: &[&str]) -> Option<[f64; 2]> {
+    let file = shared(&format!("data/elevator/pass/course-{name}.pass"))?;
+    let (status, suite) = Folder::new().json(&[&["test", &file, "--seeds", "10"], flags].concat());
+    assert_eq!((status, &suite["warnings"]), (0, &json!(0)));
+    let scores = &suite["scenarios"][0]["scores"];
+    Some(
+        ["delivery_score", "satisfaction_score"].map(|name| scores[name]["mean"].as_f64().unwrap()),
+    )
+}
+
+#[test]
+fn the_best_teams_settings_score_within_15_percent_of_the_original() {
+    let Some(table) = shared("data/elevator/reference-results.tsv") else { return };
+    let table = fs::read_to_string(table).unwrap();
+    // By file and then seed, since some runs were repeated.
+    let mut files = BTreeMap::<&str, BTreeMap<&str, [f64; 2]>>::new();
+    for row in table.lines().map(|line| line.split('\t').collect::<Vec<_>>()) {
+        if (row[0], row[1], row[2], row[6]) == ("ran", "f14g4", "late", "200") {
+            let name = row[3].trim_start_matches("course-").trim_end_matches(".pass");
+            let scores = [row[12], row[15]].map(|score| score.parse().unwrap());
+            files.entry(name).or_default().insert(row[4], scores);
+        }
+    }
+    assert_eq!(files.len(), 6);
+    for (name, seeds) in files {
+        let ours = mean_scores(name, &["--controller", "plain-sweep"]).unwrap();
+        for (index, ours) in ours.into_iter().enumerate() {
+            let theirs =
+                seeds.values().map(|scores| scores[index]).sum::<f64>() / seeds.len() as f64;
+            assert!((ours / theirs - 1.0).abs() < 0.15, "{name}: {ours} against {theirs}");
+        }
+    }
+}
+
+#[test]
+fn the_reference_controllers_beat_the_best_team_by_30_percent_and_please_no_less() {
+    for (name, best_delivery, best_satisfaction) in
+        [("normal", 5148.0, 398.0), ("uppeak", 9689.0, 442.0), ("downpeak", 7103.0, 382.0)]
+    {
+        let Some([delivery, satisfaction]) = mean_scores(&format!("{name}_final"), &[]) else {
+            return;
+        };
+        assert!(delivery < 0.7 * best_delivery, "{name}: {delivery}");
+        assert!(satisfaction >= best_satisfaction, "{name}: {satisfaction}");
+    }
 }
 
 #[test]

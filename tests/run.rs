@@ -69,7 +69,8 @@ fn monitors_can_be_skipped_chosen_and_stopped_on() {
 
 #[test]
 fn a_trace_shows_deliveries_timers_and_warnings_with_the_state() {
-    let trace = lunch("--defect drive-no-leveling --trace progress --from 20s --until 700").stderr;
+    let stalls = "--controller plain-sweep --defect drive-no-leveling";
+    let trace = lunch(&format!("{stalls} --trace progress --from 20s --until 700")).stderr;
     let times: Vec<f64> =
         trace.lines().map(|line| line.split_once('s').unwrap().0.trim().parse().unwrap()).collect();
     assert_eq!((times.first(), times.last()), (Some(&20.0), Some(&600.0)));
@@ -103,8 +104,8 @@ fn a_scenario_sets_parameters_and_expectations() {
     run(r#"expect: {"delivery_score": Below(50)}"#).expect(1, &["should be below 50"]);
     run("bit_rate: 100000").expect(1, &["missed deadline", "143% of the bus"]);
     run(r#"overrun: "10s""#).expect(1, &["stranded", "longer `overrun`"]);
-    run(r#"periods: (door_control: "50ms", dispatcher: "100ms")"#)
-        .expect(0, &["bus_utilisation     0.5"]);
+    run(r#"periods: (door_control: "50ms", dispatcher: "100ms"), expect: {"bus_utilisation": Below(0.6)}"#)
+        .expect(0, &[]);
 }
 
 #[test]

@@ -6,8 +6,8 @@ use ron::value::RawValue;
 use serde::Deserialize;
 use simwatch_diagnostics::{Diagnostic, Source};
 use simwatch_elevator::{
-    Building, Passenger, Pattern, Person, Script, Setup, defects, read_fault_file, read_pass_file,
-    read_script, wire,
+    Building, Passenger, Pattern, Person, Script, Setup, Tuning, alternatives, defects,
+    read_fault_file, read_pass_file, read_script, wire,
 };
 use simwatch_elevator_monitors::requirements::*;
 use simwatch_kernel::{Fault, Settings};
@@ -24,6 +24,9 @@ pub(crate) fn register(registry: Registry) -> Registry {
     let add = |registry: Registry, (name, description, swap)| {
         registry.defect(NAME, name, description, swap)
     };
+    let registry = alternatives().into_iter().fold(registry, |registry, (name, about, swap)| {
+        registry.controller(NAME, name, about, swap)
+    });
     defects()
         .into_iter()
         .fold(registry, add)
@@ -63,6 +66,7 @@ impl Model for Elevator {
             overrun: fields.parse_or("overrun", standard.overrun)?,
             late_arrivals_board: fields
                 .parse_or("late_arrivals_board", standard.late_arrivals_board)?,
+            tuning: standard.tuning,
         };
         setup.check().map_err(|(field, text)| fields.error(field, &text))?;
         let traffic = read_traffic(fields, &setup.building)?;
@@ -234,8 +238,13 @@ impl Service {
 }
 
 impl Configuration for Service {
-    fn system(&self, seed: u64, _: &Settings) -> System {
-        wire(&self.setup, self.passengers(seed)).into()
+    fn system(&self, seed: u64, settings: &Settings) -> System {
+        let setup = Setup { tuning: Tuning::read(settings), ..Setup::clone(&self.setup) };
+        wire(&Arc::new(setup), self.passengers(seed)).into()
+    }
+
+    fn settings(&self) -> Settings {
+        self.setup.tuning.settings()
     }
 
     fn items(&self) -> (&'static str, usize) {

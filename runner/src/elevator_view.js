@@ -1,4 +1,4 @@
-// The elevator in the HTML report: the building at one instant, and how long people waited.
+// The elevator in the HTML report: the building at one instant, who waited, and where the time went.
 
 simwatch.addView((run) => {
   const { el, svg, colour, titledChart, valueAt } = simwatch;
@@ -172,11 +172,12 @@ simwatch.addView((run) => {
     return [people.join(", "), `Floor ${floorAt(time).toFixed(1)}, ${state.join(", ")}`];
   }
 
+  const waited = (wait) => Math.min(wait.until, run.span[1]) - wait.from;
+
   function waitingTimes() {
-    const seconds = (wait) => Math.min(wait.until, run.span[1]) - wait.from;
     const trace = (chosen, symbol, tone) => ({
       x: chosen.map((wait) => wait.from),
-      y: chosen.map(seconds),
+      y: chosen.map(waited),
       text: chosen.map((wait) => `passenger ${wait.passenger}, floor ${wait.floor}`),
       hovertemplate: "%{text}: %{y:.1f} s<extra></extra>",
       mode: "markers",
@@ -195,6 +196,51 @@ simwatch.addView((run) => {
         yaxis: { ticksuffix: " s", rangemode: "tozero" },
       },
     }));
+  }
+
+  /** Bars that lie on their side, each a name, a number of seconds and the words beside it. */
+  function bars(title, rows) {
+    const longest = Math.max(...rows.map((row) => row[1]), 1e-9);
+    return titledChart(title, 30 + 20 * rows.length, () => ({
+      data: [
+        {
+          type: "bar",
+          orientation: "h",
+          y: rows.map((row) => row[0]),
+          x: rows.map((row) => row[1]),
+          text: rows.map((row) => row[2]),
+          textposition: "outside",
+          hoverinfo: "skip",
+          marker: { color: colour("signal") },
+        },
+      ],
+      layout: {
+        margin: { l: 76, r: 10, t: 4, b: 20 },
+        xaxis: { ticksuffix: " s", range: [0, longest * 1.3] },
+        yaxis: { type: "category", autorange: "reversed" },
+      },
+    }));
+  }
+
+  function timeUse() {
+    const uses = run.metrics
+      .filter(([name]) => name.startsWith("time_"))
+      .map(([name, value]) => [name.slice("time_".length).replace("_", " "), Number(value)]);
+    const total = uses.reduce((sum, use) => sum + use[1], 0);
+    const share = (seconds) => `${Math.round((100 * seconds) / total)}%`;
+    const rows = uses.map(([name, seconds]) => [name, seconds, share(seconds)]);
+    return total > 0 && bars("Where the car's time went", rows);
+  }
+
+  /** A starved floor stands out here, and not among the times of arrival. */
+  function waitsByFloor() {
+    const rows = floorNumbers.toReversed().flatMap((floor) => {
+      const own = waits.filter((wait) => wait.floor === floor).map(waited);
+      const longest = own.reduce((most, seconds) => Math.max(most, seconds), 0);
+      const mean = own.reduce((sum, seconds) => sum + seconds, 0) / own.length;
+      return own.length > 0 ? [[`floor ${floor}`, longest, `mean ${mean.toFixed(0)} s`]] : [];
+    });
+    return bars("Longest wait on each floor", rows);
   }
 
   const headings = [
@@ -224,13 +270,15 @@ simwatch.addView((run) => {
   const lines = [el("p.muted"), el("p.status")];
   // Room for two lines, so that nothing below jumps while it plays.
   lines[1].style.minHeight = "2lh";
+  const ofWaits = waits?.length > 0 ? [waitingTimes(), waitsByFloor()] : [];
+  const charts = [timeUse(), ...ofWaits].filter(Boolean);
   return {
     element: [
       scene,
       lines,
       isRough && el("p.muted", {}, "Thinned to fit the page, so the replay is rough."),
     ],
-    charts: waits?.length > 0 ? [waitingTimes()] : null,
+    charts: charts.length > 0 ? charts : null,
     show(time) {
       updates.forEach((update) => update(time));
       status(time).forEach((words, index) => (lines[index].textContent = words));

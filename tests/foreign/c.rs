@@ -47,7 +47,7 @@ fn the_door_in_c_runs_in_all_four_places_as_the_one_in_rust_does_at_any_jobs() {
     let library = folder.path("door.so").display().to_string();
     let reference = scenario(r#"(traffic: Mixed(people: 40, over: "3min"))"#);
     let in_c = reference.clone().controller_named(&library).unwrap();
-    let expected = fingerprints(&reference, 1);
+    let expected = fingerprints(&reference.clone().controller_named("timed-doors").unwrap(), 1);
     assert_eq!(fingerprints(&in_c, 1), expected);
     assert_eq!(fingerprints(&in_c, 4), expected);
 
@@ -75,8 +75,9 @@ fn sleeping_changes_nothing_and_a_library_serves_other_buildings_and_formats() {
             assert_eq!(status, 0);
             report["fingerprint"].clone()
         };
-        assert_eq!(fingerprint(&["--controller", "door.so"]), fingerprint(&[]));
-        assert_eq!(fingerprint(&["--controller", "door.so", "--plain"]), fingerprint(&[]));
+        let expected = fingerprint(&["--controller", "timed-doors"]);
+        assert_eq!(fingerprint(&["--controller", "door.so"]), expected);
+        assert_eq!(fingerprint(&["--controller", "door.so", "--plain"]), expected);
     }
 }
 

@@ -5,7 +5,7 @@
 use simwatch_kernel::{Controller, Io, Role, Swap};
 use simwatch_payloads::{Can, Payload, elevator::*};
 
-use crate::{plant, roles::*};
+use crate::{Speeds, plant, roles::*};
 
 /// Each defect's name, description and swap.
 pub fn defects() -> Vec<(&'static str, &'static str, Swap)> {
@@ -47,15 +47,27 @@ fn want_both_hallways(io: &mut Io<'_>) {
 }
 
 fn doors() -> Defects {
+    let heeds_own_reversal = misled(|door: &DoorControl, _, io| {
+        for side in Side::BOTH.into_iter().filter(|side| *side != door.side) {
+            io.misread(Can::<DoorReversal>::blank((door.hallway, side)));
+        }
+    });
+    // Harmless by itself. Leaves that are in step touch people together, which hides the bug.
+    let right_leaf_lags = Swap::tamper(|door: &DoorControl, sound, io| {
+        sound.step(io);
+        if door.side == Side::Right && io.read::<Can<DoorOpened>>((door.hallway, Side::Left)).open {
+            io.rewrite_sent(|motor: &mut DoorMotor| {
+                if motor.command == DoorCommand::Close {
+                    motor.command = DoorCommand::Stop;
+                }
+            });
+        }
+    });
     vec![
         (
             "door-own-reversal",
-            "A leaf heeds only its own reversal sensor",
-            misled(|door: &DoorControl, _, io| {
-                for side in Side::BOTH.into_iter().filter(|side| *side != door.side) {
-                    io.misread(Can::<DoorReversal>::blank((door.hallway, side)));
-                }
-            }),
+            "A leaf heeds only its own reversal sensor, and the right one closes a moment late",
+            heeds_own_reversal.and(right_leaf_lags),
         ),
         (
             "door-always-nudges",
@@ -93,8 +105,15 @@ fn doors() -> Defects {
         (
             "door-ignores-overweight",
             "Doors close on an overloaded car, and do not reopen",
-            misled(|_: &DoorControl, _, io| {
-                io.misread(Can(CarWeight { weight: 0 }));
+            Swap::tamper(|door: &DoorControl, sound, io| {
+                sound.step(io);
+                if io.read::<Can<CarWeight>>(()).weight > WEIGHT_LIMIT {
+                    let touches =
+                        |side| io.read::<Can<DoorReversal>>((door.hallway, side)).reversing;
+                    let is_blocked = Side::BOTH.into_iter().any(touches);
+                    let command = if is_blocked { DoorCommand::Nudge } else { DoorCommand::Close };
+                    io.rewrite_sent(|motor: &mut DoorMotor| motor.command = command);
+                }
             }),
         ),
     ]
@@ -106,11 +125,20 @@ fn believe_level(io: &mut Io<'_>) {
         .for_each(|direction| io.misread(Can(Leveling { direction, value: true })));
 }
 
+/// How far short of its target the car would stop if it braked now, while it runs fast one way.
+fn room_to_spare(place: &DriveControl, way: Direction, io: &mut Io<'_>) -> Option<f64> {
+    let DriveSpeed { direction, speed } = io.read(());
+    let target = place.setup.shaft().height_of(io.read::<DesiredFloor>(()).floor);
+    let ahead = (target - io.read::<CarLevelPosition>(()).metres()) * way.sign();
+    (direction == way && speed >= place.setup.speeds.slow)
+        .then(|| ahead - speed * speed / (2.0 * Speeds::ACCELERATION))
+}
+
 fn drive() -> Defects {
     vec![
         (
             "drive-no-leveling",
-            "The car stops short of level",
+            "The car does not level when it comes to rest a little off the floor",
             misled(|_: &DriveControl, _, io| believe_level(io)),
         ),
         (
@@ -134,18 +162,20 @@ fn drive() -> Defects {
         (
             "drive-brakes-late",
             "The commit point is 2 m too late going down",
-            misled(|_: &DriveControl, state, io| {
-                if state == "FAST" && io.read::<DriveSpeed>(()).direction == Direction::Down {
-                    misread(io, (), |level: &mut CarLevelPosition| level.position += 2000);
+            Swap::tamper(|place: &DriveControl, sound, io| {
+                sound.step(io);
+                if room_to_spare(place, Direction::Down, io).is_some_and(|metres| metres > -2.0) {
+                    io.rewrite_sent(|drive: &mut Drive| drive.speed = Speed::Fast);
                 }
             }),
         ),
         (
             "drive-brakes-early",
             "The commit point is 3 m too early going up",
-            misled(|_: &DriveControl, state, io| {
-                if state == "FAST" && io.read::<DriveSpeed>(()).direction == Direction::Up {
-                    misread(io, (), |level: &mut CarLevelPosition| level.position += 3000);
+            Swap::tamper(|place: &DriveControl, sound, io| {
+                sound.step(io);
+                if room_to_spare(place, Direction::Up, io).is_some_and(|metres| metres < 3.0) {
+                    io.rewrite_sent(|drive: &mut Drive| drive.speed = drive.speed.min(Speed::Slow));
                 }
             }),
         ),

@@ -9,9 +9,11 @@ mod plant;
 pub mod roles;
 mod script;
 mod setup;
+mod stopwatch;
 mod traffic;
 mod wiring;
 
+pub use controllers::{Tuning, alternatives};
 pub use defects::defects;
 pub use formats::{read_fault_file, read_pass_file, read_script};
 pub use people::{Attributes, Passenger};

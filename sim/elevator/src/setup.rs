@@ -7,6 +7,8 @@ use simwatch_payloads::{
     elevator::{Direction, Floor, Hallway, Hallways, Shaft},
 };
 
+use crate::Tuning;
+
 /// A place where a door of the car can open.
 pub type Landing = (Floor, Hallway);
 
@@ -25,6 +27,8 @@ pub struct Setup {
     pub overrun: Time,
     /// Whether someone who finds the door already open walks in, or waits to call again.
     pub late_arrivals_board: bool,
+    /// The scenario's `parameters`, which tune the reference controllers.
+    pub tuning: Tuning,
 }
 
 impl Default for Setup {
@@ -36,6 +40,7 @@ impl Default for Setup {
             bit_rate: 200_000,
             overrun: Time::secs(3600),
             late_arrivals_board: false,
+            tuning: Tuning::default(),
         }
     }
 }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use simwatch_kernel::Wiring;
 use simwatch_payloads::Time;
 
-use crate::{Passenger, Setup, brake, controllers, people, plant};
+use crate::{Passenger, Setup, brake, controllers, people, plant, stopwatch};
 
 /// Joins the plant, the passengers, the brake and the reference controllers into a model.
 pub fn wire(setup: &Arc<Setup>, passengers: Vec<Passenger>) -> Wiring {
@@ -13,6 +13,7 @@ pub fn wire(setup: &Arc<Setup>, passengers: Vec<Passenger>) -> Wiring {
     people::add_to(&mut wiring, setup, passengers);
     plant::add_to(&mut wiring, setup);
     brake::add_to(&mut wiring, setup);
+    stopwatch::add_to(&mut wiring, setup);
     controllers::add_to(&mut wiring, setup);
     wiring
 }

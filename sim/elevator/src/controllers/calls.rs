@@ -4,7 +4,7 @@ use simwatch_payloads::{Can, elevator::*};
 use crate::Building;
 
 /// A set of floors, as a bit for each.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Floors(u128);
 
 impl Floors {
@@ -12,10 +12,17 @@ impl Floors {
         self.0 >> floor & 1 == 1
     }
 
+    pub(super) fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
     /// The floors beyond `floor` in a direction, nearest first.
     pub(super) fn beyond(self, floor: Floor, direction: Direction) -> impl Iterator<Item = Floor> {
-        let mut left =
-            self.0 & if direction == Direction::Up { !1 << floor } else { (1 << floor) - 1 };
+        let mut left = match direction {
+            Direction::Up => self.0 & !1 << floor,
+            Direction::Down => self.0 & ((1 << floor) - 1),
+            Direction::Stop => 0,
+        };
         std::iter::from_fn(move || {
             let next = if direction == Direction::Up {
                 left.checked_ilog2().map(|_| left.trailing_zeros())
@@ -33,7 +40,7 @@ impl Floors {
 }
 
 /// The calls that the button controllers have latched.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Calls {
     car: PerHallway<Floors>,
     up: PerHallway<Floors>,
@@ -54,12 +61,20 @@ impl Calls {
         calls
     }
 
-    pub(super) fn without_hall_calls_at(mut self, floor: Floor) -> Self {
-        for hallway in Hallway::BOTH {
-            self.up[hallway].set(floor, false);
-            self.down[hallway].set(floor, false);
-        }
+    pub(super) fn without_hall_call(mut self, floor: Floor, direction: Direction) -> Self {
+        let hall = if direction == Direction::Up { &mut self.up } else { &mut self.down };
+        Hallway::BOTH.into_iter().for_each(|hallway| hall[hallway].set(floor, false));
         self
+    }
+
+    /// Each floor and direction that is called from either hall.
+    pub(super) fn halls(&self) -> impl Iterator<Item = (Floor, Direction)> {
+        [(self.up, Direction::Up), (self.down, Direction::Down)].into_iter().flat_map(
+            |(hall, direction)| {
+                let floors = Floors(hall.front.0 | hall.back.0).beyond(0, Direction::Up);
+                floors.map(move |floor| (floor, direction))
+            },
+        )
     }
 
     pub(super) fn all(&self) -> Floors {

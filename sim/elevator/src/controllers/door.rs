@@ -1,21 +1,47 @@
 use simwatch_kernel::{Controller, Io};
 use simwatch_payloads::{Can, Time, elevator::*};
 
-use super::{is_closed, is_overweight};
+use super::{is_closed, is_fully_open, is_overweight};
 use crate::roles;
 
 const REVERSALS_BEFORE_NUDGING: u8 = 3;
+/// After closing for this long a door is too narrow for anyone, and the car may be about to leave.
+const TOO_LATE_TO_REOPEN: Time = Time::millis(1600);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
     Closed,
     Opening,
-    Open { until: Time },
-    Closing,
+    Open { since: Time },
+    Closing { since: Time },
     Nudging,
 }
 
+/// Tells from the weight, which changes as each crossing ends, when people have stopped crossing.
+struct DoorwayWatch {
+    idle: Time,
+    weight: i32,
+    /// Whether anyone had called from this door's hall when it opened.
+    has_callers: bool,
+    busy_until: Time,
+}
+
+impl DoorwayWatch {
+    fn sees_crossing(&mut self, io: &mut Io<'_>) -> bool {
+        let before = std::mem::replace(&mut self.weight, io.read::<Can<CarWeight>>(()).weight);
+        if self.weight != before {
+            // After an overload everyone stands back, and an empty car has nobody to let out.
+            let is_over = before > WEIGHT_LIMIT || (self.weight == 0 && !self.has_callers);
+            self.busy_until = io.now() + if is_over { Time::ZERO } else { self.idle };
+        }
+        self.weight != before
+    }
+}
+
 /// One leaf. Both leaves of a door heed both leaves' sensors, which keeps them in step.
+///
+/// It starts to close soon after each crossing. Whoever follows is through before the leaves can
+/// reach them, and that opens it again.
 pub(super) struct Door {
     hallway: Hallway,
     side: Side,
@@ -23,16 +49,26 @@ pub(super) struct Door {
     reversals: u8,
     /// The floor of this stop, if people may have come in by this door during it.
     used_at: Option<Floor>,
+    doorway: Option<DoorwayWatch>,
 }
 
 impl Door {
     pub(super) fn new(place: &roles::DoorControl) -> Self {
+        let idle = place.setup.tuning.door_idle;
+        let doorway =
+            Some(DoorwayWatch { idle, weight: 0, has_callers: false, busy_until: Time::ZERO });
+        Self { doorway, ..Self::timed(place) }
+    }
+
+    /// A door that stays open for `DesiredDwell`, whoever is crossing.
+    pub(super) fn timed(place: &roles::DoorControl) -> Self {
         Self {
             hallway: place.hallway,
             side: place.side,
             state: State::Closed,
             reversals: 0,
             used_at: Some(1),
+            doorway: None,
         }
     }
 
@@ -41,33 +77,43 @@ impl Door {
         let is_reversing = |io: &mut Io<'_>| {
             Side::BOTH.iter().any(|side| io.read::<Can<DoorReversal>>((hallway, *side)).reversing)
         };
-        let state = self.state;
+        let has_crossed = self.doorway.as_mut().is_some_and(|doorway| doorway.sees_crossing(io));
+        let (state, now) = (self.state, io.now());
         match state {
             State::Closed if self.should_open(io) => State::Opening,
-            State::Opening
-                if Side::BOTH
-                    .iter()
-                    .all(|side| io.read::<Can<DoorOpened>>((hallway, *side)).open) =>
-            {
-                State::Open { until: io.now() + io.read::<DesiredDwell>(hallway).dwell }
-            }
-            State::Open { until } if io.now() >= until && !is_overweight(io) => {
+            State::Opening if is_fully_open(io, hallway) => State::Open { since: now },
+            // The sensors had not yet reported that it had begun to close.
+            State::Open { .. } if !is_fully_open(io, hallway) => State::Opening,
+            State::Open { since } if now >= self.closing_time(io, since) && !is_overweight(io) => {
                 if self.reversals < REVERSALS_BEFORE_NUDGING {
-                    State::Closing
+                    State::Closing { since: now }
                 } else {
                     State::Nudging
                 }
             }
-            State::Closing if is_reversing(io) => {
+            State::Closing { .. } if is_reversing(io) => {
                 self.reversals += 1;
                 State::Opening
             }
-            State::Closing | State::Nudging if is_overweight(io) => State::Opening,
-            State::Closing | State::Nudging if is_closed(io, hallway) => {
+            State::Closing { since } if has_crossed && now - since < TOO_LATE_TO_REOPEN => {
+                State::Opening
+            }
+            State::Closing { .. } | State::Nudging if is_overweight(io) => State::Opening,
+            State::Closing { .. } | State::Nudging if is_closed(io, hallway) => {
                 self.reversals = 0;
                 State::Closed
             }
             unchanged => unchanged,
+        }
+    }
+
+    /// A reversal shows that someone is slower than the watch allows for, so they get the dwell.
+    fn closing_time(&self, io: &mut Io<'_>, open_since: Time) -> Time {
+        let dwelt = open_since + io.read::<DesiredDwell>(self.hallway).dwell;
+        match &self.doorway {
+            Some(doorway) if self.reversals == 0 => doorway.busy_until,
+            Some(doorway) => doorway.busy_until.max(dwelt),
+            None => dwelt,
         }
     }
 
@@ -82,6 +128,10 @@ impl Door {
             && io.read::<Can<DriveSpeed>>(()).speed == 0.0;
         if opens {
             self.used_at = Some(floor);
+            if let Some(doorway) = &mut self.doorway {
+                let is_called = |way| io.read::<Can<HallCall>>((floor, self.hallway, way)).pressed;
+                doorway.has_callers = Direction::BOTH.into_iter().any(is_called);
+            }
         }
         opens
     }
@@ -94,7 +144,7 @@ impl Controller for Door {
         let command = match self.state {
             State::Closed | State::Open { .. } => DoorCommand::Stop,
             State::Opening => DoorCommand::Open,
-            State::Closing => DoorCommand::Close,
+            State::Closing { .. } => DoorCommand::Close,
             State::Nudging => DoorCommand::Nudge,
         };
         let motor = DoorMotor { hallway: self.hallway, side: self.side, command };
@@ -102,7 +152,10 @@ impl Controller for Door {
         io.send(Can(motor));
         match self.state {
             _ if self.state != before => {}
-            State::Open { until } if until > io.now() => io.sleep_until(until),
+            State::Open { since } if !is_overweight(io) => {
+                let closing_time = self.closing_time(io, since);
+                io.sleep_until(closing_time);
+            }
             _ => io.sleep(),
         }
     }
@@ -112,7 +165,7 @@ impl Controller for Door {
             State::Closed => "CLOSED",
             State::Opening => "OPENING",
             State::Open { .. } => "OPEN",
-            State::Closing => "CLOSING",
+            State::Closing { .. } => "CLOSING",
             State::Nudging => "NUDGING",
         };
         Some(simwatch_kernel::State {

@@ -1,33 +1,57 @@
 use simwatch_kernel::{Controller, Io};
-use simwatch_payloads::{Can, elevator::*};
+use simwatch_payloads::{Can, Time, elevator::*};
 
 use super::{are_all_closed, is_at_floor, is_overweight};
 use crate::{Setup, Speeds, plant, roles};
 
 /// This far past its floor, the car has missed it and must stop and come back.
 const OVERSHOOT: f64 = 0.3;
+/// `CarLevelPosition` comes in steps of this many metres.
+pub(super) const POSITION_STEP: f64 = 0.1;
+/// How old a reading of the `DriveSpeed` wire may be, in seconds.
+const SPEED_AGE: f64 = 0.01;
+
+fn stopping_distance(speed: f64) -> f64 {
+    speed * speed / (2.0 * Speeds::ACCELERATION)
+}
 
 /// Where braking must begin.
 #[derive(Clone, Copy)]
 pub(super) struct CommitPoint {
-    /// How old a position may be, in seconds, by the time that a command acts on it.
+    /// How long it may be, in seconds, from a reading until the next step's command.
     lag: f64,
+    slack: f64,
 }
 
 impl CommitPoint {
-    /// A position is up to 100 mm out, and the car must be slow when the floor sensor comes on.
-    const SLACK: f64 = 0.16;
-
     pub(super) fn new(setup: &Setup) -> Self {
-        Self {
-            lag: (setup.periods.car_level_position * 2 + setup.periods.drive_control * 4)
-                .as_secs_f64(),
-        }
+        let lag = setup.periods.drive_control.as_secs_f64() + SPEED_AGE;
+        Self { lag, slack: setup.tuning.braking_slack }
     }
 
-    /// The distance from the floor, at a speed.
+    /// The distance from the floor, at a speed. Speeding up through the lag covers ground, and adds
+    /// as much again to the stopping distance.
     pub(super) fn distance(self, speed: f64) -> f64 {
-        speed * speed / (2.0 * Speeds::ACCELERATION) + speed * self.lag + Self::SLACK
+        stopping_distance(speed) + 2.0 * speed * self.lag + self.slack
+    }
+}
+
+/// Adds up the speed, which gives the height to a few millimetres. Each 100 mm that the position
+/// sensor leaves in doubt would take 0.4 s to crawl.
+#[derive(Default)]
+struct Odometer {
+    height: f64,
+    speed: f64,
+    read_at: Time,
+}
+
+impl Odometer {
+    fn advance(&mut self, io: &mut Io<'_>, speed: f64, direction: Direction) {
+        let (seconds, sign) = ((io.now() - self.read_at).as_secs_f64(), direction.sign());
+        let reckoned = self.height * sign + (self.speed + speed) / 2.0 * seconds;
+        // However old the sensor's reading is, the car has come at least that far.
+        let sensed = io.read::<CarLevelPosition>(()).metres() * sign - POSITION_STEP;
+        *self = Self { height: reckoned.max(sensed) * sign, speed, read_at: io.now() };
     }
 }
 
@@ -40,23 +64,28 @@ enum State {
     Leveling,
 }
 
+/// Brakes at the last moment, straight down to rest. It levels only if it has missed by over 5 mm.
 pub(super) struct Driver {
     shaft: Shaft,
     commit_point: CommitPoint,
+    odometer: Odometer,
     state: State,
     direction: Direction,
 }
 
 impl Driver {
     pub(super) fn new(place: &roles::DriveControl) -> Self {
-        let (shaft, commit_point) = (place.setup.shaft(), CommitPoint::new(&place.setup));
-        Self { shaft, commit_point, state: State::Stopped, direction: Direction::Up }
+        Self {
+            shaft: place.setup.shaft(),
+            commit_point: CommitPoint::new(&place.setup),
+            odometer: Odometer::default(),
+            state: State::Stopped,
+            direction: Direction::Up,
+        }
     }
 
     fn at_rest(&mut self, io: &mut Io<'_>) -> State {
-        if let Some(way) =
-            Direction::BOTH.into_iter().find(|way| !io.read::<Can<Leveling>>(*way).value)
-        {
+        if let Some(way) = Direction::BOTH.into_iter().find(|way| is_short_of_level(io, *way)) {
             self.direction = way;
             return State::Leveling;
         }
@@ -70,32 +99,38 @@ impl Driver {
             Direction::Stop => self.direction.opposite(),
             way => way,
         };
+        let here = self.shaft.nearest_floor(position);
+        let height = if is_at_floor(io, here) { self.shaft.height_of(here) } else { position };
+        self.odometer = Odometer { height, speed: 0.0, read_at: io.now() };
         State::Starting
     }
 
-    fn under_way(&self, io: &mut Io<'_>, speed: f64) -> State {
+    fn under_way(&mut self, io: &mut Io<'_>, speed: f64) -> State {
+        self.odometer.advance(io, speed, self.direction);
         let floor = io.read::<DesiredFloor>(()).floor;
-        let position = io.read::<CarLevelPosition>(()).metres();
-        let ahead = (self.shaft.height_of(floor) - position) * self.direction.sign();
-        let is_slow = speed <= self.shaft.slow_speed;
-        if self.state == (State::Braking { floor }) {
-            if is_slow && is_at_floor(io, floor) {
-                State::Leveling
-            } else if is_slow
-                && (ahead < -OVERSHOOT || io.read::<Can<HoistwayLimit>>(self.direction).exceeded)
-            {
-                State::Stopped
-            } else {
-                self.state
-            }
+        let ahead = (self.shaft.height_of(floor) - self.odometer.height) * self.direction.sign();
+        if self.state == (State::Braking { floor }) && speed <= self.shaft.slow_speed {
+            // The odometer picks the moment, but only where the sensors agree that the floor is.
+            let has_arrived = match is_short_of_level(io, self.direction) {
+                true => ahead <= stopping_distance(speed) + speed * SPEED_AGE,
+                false => is_at_floor(io, floor),
+            };
+            let has_missed =
+                ahead < -OVERSHOOT || io.read::<Can<HoistwayLimit>>(self.direction).exceeded;
+            if has_arrived || has_missed { State::Stopped } else { self.state }
         } else if ahead <= self.commit_point.distance(speed) {
             State::Braking { floor }
         } else if speed >= self.shaft.slow_speed {
+            // Also for a step now and then while braking: the margin shrinks with the speed.
             State::Fast
         } else {
             State::Starting
         }
     }
+}
+
+fn is_short_of_level(io: &mut Io<'_>, going: Direction) -> bool {
+    !io.read::<Can<Leveling>>(going).value
 }
 
 fn may_travel(io: &mut Io<'_>) -> bool {
@@ -111,21 +146,22 @@ impl Controller for Driver {
         self.state = match self.state {
             State::Stopped if motion.speed > 0.0 => State::Stopped,
             State::Stopped => self.at_rest(io),
-            State::Leveling if io.read::<Can<Leveling>>(self.direction).value => State::Stopped,
-            State::Leveling => State::Leveling,
+            State::Leveling if is_short_of_level(io, self.direction) => State::Leveling,
+            State::Leveling => State::Stopped,
             State::Starting | State::Fast | State::Braking { .. } => {
                 self.under_way(io, motion.speed)
             }
         };
         let direction = self.direction;
-        io.send(match self.state {
+        let command = match self.state {
             State::Stopped => Drive::STOP,
             State::Leveling => Drive { speed: Speed::Level, direction },
             State::Starting | State::Braking { .. } => Drive { speed: Speed::Slow, direction },
             State::Fast => Drive { speed: Speed::Fast, direction },
-        });
+        };
+        io.send(command);
         io.send(Can(motion));
-        if self.state == before {
+        if self.state == before && !command.is_travelling() {
             io.sleep();
         }
     }

@@ -2,6 +2,7 @@
 //!
 //! Their margins allow for every second frame of any message to be lost.
 
+mod backlog;
 mod buttons;
 mod calls;
 mod dispatcher;
@@ -9,13 +10,32 @@ mod door;
 mod drive;
 mod indicator;
 mod lantern;
+mod tuning;
 
 use std::sync::Arc;
 
-use simwatch_kernel::{Io, Part, Role, Wiring};
+use simwatch_kernel::{Io, Part, Role, Swap, Wiring};
 use simwatch_payloads::{Can, Payload, Time, elevator::*};
 
+pub use self::tuning::Tuning;
 use crate::{Setup, plant, roles};
+
+/// The name, description and swap of each controller that can stand in for a reference one.
+pub fn alternatives() -> Vec<(&'static str, &'static str, Swap)> {
+    let plain = |setup: &Setup| Arc::new(Setup { tuning: Tuning::PLAIN_SWEEP, ..setup.clone() });
+    let timed_doors = Swap::replace(door::Door::timed);
+    let plain_sweep = Swap::replace(move |place: &roles::Dispatcher| {
+        dispatcher::Dispatcher::new(&roles::Dispatcher { setup: plain(&place.setup) })
+    })
+    .and(Swap::replace(move |place: &roles::DriveControl| {
+        drive::Driver::new(&roles::DriveControl { setup: plain(&place.setup) })
+    }))
+    .and(timed_doors.clone());
+    vec![
+        ("timed-doors", "Doors stay open for the 5 s dwell, whoever is crossing", timed_doors),
+        ("plain-sweep", "Timed doors, a sweep, a 500 ms hold and 0.5 m of slack", plain_sweep),
+    ]
+}
 
 pub(crate) fn add_to(wiring: &mut Wiring, setup: &Arc<Setup>) {
     let (periods, building) = (setup.periods, &setup.building);
@@ -98,6 +118,10 @@ fn part<R: Role>(instance: &str, period: Time) -> Part {
 
 fn is_closed(io: &mut Io<'_>, hallway: Hallway) -> bool {
     Side::BOTH.iter().all(|side| io.read::<Can<DoorClosed>>((hallway, *side)).closed)
+}
+
+fn is_fully_open(io: &mut Io<'_>, hallway: Hallway) -> bool {
+    Side::BOTH.iter().all(|side| io.read::<Can<DoorOpened>>((hallway, *side)).open)
 }
 
 fn are_all_closed(io: &mut Io<'_>) -> bool {
