@@ -65,7 +65,13 @@ simwatch.addView((run) => {
     });
     return all;
   }
-  const waits = stays();
+  const inHalls = stays();
+
+  /** Each passenger's whole wait: whoever steps out of an overloaded car has not begun afresh. */
+  const waits = Array.from(
+    Map.groupBy(inHalls ?? [], (stay) => stay.passenger).values(),
+    (own) => ({ ...own[0], until: own.at(-1).until }),
+  );
 
   function landing(floor, hall) {
     if (!run.signal(`at_floor.${floor}.${hall}.value`)) return null;
@@ -79,7 +85,7 @@ simwatch.addView((run) => {
     const place = (index) => door + outward * (38 + 9 * index);
     const people = [0, 1, 2, 3, 4, 5].map((index) => person(place(index), ground - 1));
     const more = text(place(7.2), middle, "", { fill: ink("text") });
-    const own = (waits ?? []).filter((wait) => wait.floor === floor && wait.hall === hall);
+    const own = (inHalls ?? []).filter((wait) => wait.floor === floor && wait.hall === hall);
     updates.push((time) => {
       const here = own.filter((wait) => wait.from <= time && time < wait.until).length;
       people.forEach((figure, index) => (figure.style.display = index < here ? "" : "none"));
@@ -270,7 +276,7 @@ simwatch.addView((run) => {
   const lines = [el("p.muted"), el("p.status")];
   // Room for two lines, so that nothing below jumps while it plays.
   lines[1].style.minHeight = "2lh";
-  const ofWaits = waits?.length > 0 ? [waitingTimes(), waitsByFloor()] : [];
+  const ofWaits = waits.length > 0 ? [waitingTimes(), waitsByFloor()] : [];
   const charts = [timeUse(), ...ofWaits].filter(Boolean);
   return {
     element: [
