@@ -196,6 +196,32 @@ fn a_recording_of_the_car_gives_the_same_warnings() {
     assert_eq!(live.monitor(name), replayed.monitor(name));
 }
 
+fn stop_behind_a_car(speed: f64, braking: f64, seed: u64) {
+    let (gap, stands) = (5.0 + 1.8 * speed, (10_000.0 + 1000.0 * speed / braking) as i64);
+    let report = car(&format!(
+        r#"duration: "70s", parameters: {{"initial_speed": {speed}}}, inputs: {{"set_speed": 38,
+           "lead_gap": {gap}, "lead_speed": Ramps([("10s", {speed}), ("{stands}ms", 0)])}}"#
+    ))
+    .seed(seed)
+    .run()
+    .unwrap();
+    report.assert_satisfied();
+    assert!(
+        metric(&report, "smallest_gap") > 1.5 && metric(&report, "final_speed") == 0.0,
+        "{}",
+        report.to_text()
+    );
+}
+
+#[test]
+fn a_stop_that_is_only_just_no_emergency_ends_gently() {
+    for (speed, braking, seed) in
+        [(9.218, 6.275, 36), (12.470, 4.955, 66), (15.095, 4.578, 138), (18.689, 4.298, 564)]
+    {
+        stop_behind_a_car(speed, braking, seed);
+    }
+}
+
 proptest! {
     #![proptest_config(cases(24))]
 
@@ -234,11 +260,6 @@ proptest! {
 
     #[test]
     fn cruise_control_stops_behind_a_car_that_brakes(speed in 8.0..36.0_f64, braking in 1.0..8.5_f64, seed: u64) {
-        let (gap, stands) = (5.0 + 1.8 * speed, (10_000.0 + 1000.0 * speed / braking) as i64);
-        let report = car(&format!(
-            r#"duration: "70s", parameters: {{"initial_speed": {speed}}}, inputs: {{"set_speed": 38,
-               "lead_gap": {gap}, "lead_speed": Ramps([("10s", {speed}), ("{stands}ms", 0)])}}"#
-        )).seed(seed).run().unwrap();
-        prop_assert!(metric(&report, "smallest_gap") > 1.5 && metric(&report, "final_speed") == 0.0, "{}", report.to_text());
+        stop_behind_a_car(speed, braking, seed);
     }
 }

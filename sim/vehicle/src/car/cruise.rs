@@ -8,6 +8,12 @@ use super::{Calibration, CruiseControl, freshness::Freshness};
 /// The metres that it leaves to a car that stands, and the fewest that it plans for in an emergency.
 const STANDING_GAP: f64 = 5.0;
 const LAST_GAP: f64 = 3.0;
+/// Outside an emergency it eases off the brakes at this many m/s³, down to that many m/s² as it stops.
+const EASING_JERK: f64 = 1.2;
+const LAST_DECELERATION: f64 = 0.5;
+/// Easing takes about this many metres more from that many m/s, which it keeps in hand.
+const EASING_ROOM: f64 = 1.2;
+const EASING_SPEED: f64 = 5.0;
 /// Decelerations in m/s². A need for more than the first is an emergency, until it falls below the second.
 const HARDEST_IN_COMFORT: f64 = 3.5;
 const GENTLE: f64 = 1.5;
@@ -78,13 +84,16 @@ impl CruiseUnit {
         let margin = if last_mode == CruiseMode::Speed { 0.0 } else { MODE_HYSTERESIS };
         let mode =
             if for_gap < for_speed + margin { CruiseMode::Follow } else { CruiseMode::Speed };
-        (mode, for_gap.min(for_speed))
+        let hardest = LAST_DECELERATION * LAST_DECELERATION + 2.0 * EASING_JERK * speed.max(0.0);
+        (mode, for_gap.min(for_speed).max(-libm::sqrt(hardest)))
     }
 }
 
 /// The steady deceleration that just keeps the last gap, if the car ahead goes on as it does.
 fn needed_deceleration(speed: f64, radar: &Radar) -> f64 {
-    let (room, closing) = ((radar.gap - LAST_GAP).max(0.1), (speed - radar.speed).max(0.0));
+    let easing = (speed / EASING_SPEED).min(1.0);
+    let last_gap = LAST_GAP + EASING_ROOM * easing * easing;
+    let (room, closing) = ((radar.gap - last_gap).max(0.1), (speed - radar.speed).max(0.0));
     let (to_match, lead_braking) = (closing * closing / (2.0 * room), -radar.acceleration);
     if lead_braking < 0.5 {
         to_match
