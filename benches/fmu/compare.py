@@ -31,7 +31,7 @@ import numpy
 HERE = Path(__file__).resolve().parent
 UNITS = HERE.parents[1] / "tests/foreign/units"
 COMPARED_STEPS = 10_000
-TIMED_STEPS = 200_000
+TIMED_STEPS = 100_000
 PERIOD = 0.001
 # FMPy takes a step's length as the difference of two times, which is off in the last digits.
 TOLERANCE = 1e-9

@@ -23,9 +23,14 @@ fn a_unit_that_fails_is_quoted_with_the_time() {
         };
         for (trouble, status) in [(1, "Error"), (2, "Fatal"), (6, "Discard")] {
             let told = format!(
-                "tank failed at 1.5s ({function} returned {status}): the pipe burst at step 15"
+                "at 1.500s: tank failed ({function} returned {status}): the pipe burst at step 15"
             );
             run(&with(trouble), 1, &[&told]);
+        }
+        if cfg!(all(target_os = "linux", target_env = "gnu")) {
+            let (_, report) = with(7).json(&["run", "a.ron"]);
+            let told = format!("tank failed ({function} returned Error): printed at step 15");
+            assert_eq!(report["failures"][0]["message"], told);
         }
         run(&with(3), 0, &["tank ended the run, in the step to 1.6s"]);
         run(&with(5), 0, &["tank warned at 1.5s: the pipe creaks at step 16"]);

@@ -7,10 +7,12 @@
 )]
 
 mod c;
+mod console;
 mod copies;
 mod fmu;
 mod number;
 mod scratch;
 
 pub use c::{C_HEADER, CController};
+pub use console::divert_c_output;
 pub use fmu::{CoSimulation, FMU_FAILURE, Fmu, FmuController, Plant, Stop};

@@ -10,7 +10,7 @@
 
 enum status { OK, WARNING, DISCARD, ERROR, FATAL };
 enum mode { INSTANTIATED = 1, INITIALIZING = 2, STEPPING = 4, INPUTS_SET = 8, OVER = 16 };
-enum trouble { NONE, STEP_ERROR, STEP_FATAL, ENDS, GIVES_NAN, WARNS, STEP_DISCARD };
+enum trouble { NONE, STEP_ERROR, STEP_FATAL, ENDS, GIVES_NAN, WARNS, STEP_DISCARD, PRINTS };
 
 /* The value references. Those of the echo are its inputs from 0, and its outputs from ECHOED. */
 enum tank { AREA = 1, FAIL_AT, TROUBLE, INFLOW, LEVEL, OUTFLOW, FULL, STEPS, BAND, DRAIN };
@@ -107,6 +107,10 @@ static int step(struct unit *unit, double from, double length, bool *has_ended) 
     ALLOWED(STEPPING | INPUTS_SET);
     if (fabs(from - unit->time) > 1e-9) return complain(unit, ERROR, "a step from", from);
     int trouble = unit->model == 't' && from + length / 2 > VALUE(FAIL_AT) ? VALUE(TROUBLE) : NONE;
+    if (unit->model == 't' && VALUE(TROUBLE) == PRINTS) {
+        printf("printed | at step %d\n", (int)VALUE(STEPS));
+        if (trouble == PRINTS) return ERROR;
+    }
     if (trouble == STEP_ERROR || trouble == STEP_FATAL || trouble == STEP_DISCARD) {
         unit->mode = trouble == STEP_FATAL ? 0 : OVER;
         int status = trouble == STEP_ERROR ? ERROR : trouble == STEP_FATAL ? FATAL : DISCARD;

@@ -92,9 +92,7 @@ pub(super) unsafe extern "C" fn simwatch_fmu_log(status: u32, message: *const c_
     if status < WARNING {
         return;
     }
-    let message = unsafe { text(message) };
-    let words = message.split(|c: char| c.is_whitespace() || c.is_control());
-    let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
+    let line = one_line(&unsafe { text(message) });
     _ = MESSAGES.try_with(|messages| {
         let mut messages = messages.borrow_mut();
         if !messages.contains(&line) {
@@ -109,4 +107,10 @@ pub(super) unsafe extern "C" fn simwatch_fmu_log(status: u32, message: *const c_
 #[inline]
 pub(super) fn take_messages() -> Vec<String> {
     MESSAGES.take()
+}
+
+/// Leaves out the bars that OpenModelica draws between its columns.
+pub(super) fn one_line(text: &str) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+    words.filter(|word| !["", "|"].contains(word)).collect::<Vec<_>>().join(" ")
 }

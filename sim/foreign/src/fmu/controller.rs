@@ -162,7 +162,7 @@ impl Joined {
             instance.begin_initializing()?;
             instance.end_initializing()?;
         } else if instance.step(self.period)? {
-            return Err(format!("{} asked for the run to end, at {}", self.name, io.now()));
+            return Err(format!("{} asked for the run to end", self.name));
         }
         instance.get(&mut self.outputs)?;
         for Link { variable, signal, port, variants } in &self.drives {

@@ -18,7 +18,7 @@ use crate::number::Number;
 pub enum Stop {
     /// An FMU asked for the run to end. The last values are sound.
     Ended(String),
-    /// An FMU failed. The text has the time, and what it logged.
+    /// An FMU failed. The text has what it logged.
     Failed(String),
 }
 

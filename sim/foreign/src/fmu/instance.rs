@@ -6,11 +6,11 @@ use simwatch_payloads::Time;
 
 use super::{
     Fmu,
-    api::{Answer, Api, FATAL, Handle, take_messages},
+    api::{Answer, Api, FATAL, Handle, one_line, take_messages},
     transfer::{Group, groups},
     variable::{Causality, Variable},
 };
-use crate::{copies::Lease, number::Number};
+use crate::{console::take_printed, copies::Lease, number::Number};
 
 const MAX_WARNINGS: usize = 5;
 
@@ -52,10 +52,10 @@ impl Instance {
         let library = fmu.copies.lease().map_err(|why| format!("{name} does not load: {why}"))?;
         let (c_name, resources) =
             (CString::new(name).unwrap_or_default(), fmu.copies.folder().join("resources"));
-        take_messages();
+        _ = (take_messages(), take_printed());
         let handle = library.loaded().instantiate(&c_name, &description.token, &resources);
         if handle.is_null() {
-            return Err(explained(format!("{name} could not be instantiated"), &take_messages()));
+            return Err(explained(format!("{name} could not be instantiated"), take_messages()));
         }
         let inputs = (0..variables.len()).filter(|at| variables[*at].causality == Causality::Input);
         let mut instance = Self {
@@ -160,27 +160,27 @@ impl Instance {
         let (name, now) = (&self.name, self.now);
         match answer {
             Ok(result) => {
+                take_printed();
                 for message in messages.iter().take(MAX_WARNINGS - self.warnings.len()) {
                     self.warnings.push(format!("{name} warned at {now}: {message}"));
                 }
                 Ok(result)
             }
             Err(refusal) => {
-                let when = match self.state {
-                    State::Initializing => "to initialize".to_owned(),
-                    _ => format!("at {now}"),
-                };
+                let when = if self.state == State::Initializing { " to initialize" } else { "" };
                 self.state =
                     if refusal.status == Some(FATAL) { State::Corrupt } else { State::Failed };
-                Err(explained(format!("{name} failed {when} ({refusal})"), &messages))
+                Err(explained(format!("{name} failed{when} ({refusal})"), messages))
             }
         }
     }
 }
 
-fn explained(what: String, messages: &[String]) -> String {
+fn explained(what: String, mut messages: Vec<String>) -> String {
+    let printed = one_line(&String::from_utf8_lossy(&take_printed()));
+    messages.extend(Some(printed).filter(|printed| !printed.is_empty()));
     match messages.is_empty() {
-        true => format!("{what}, and logged no reason"),
+        true => format!("{what}, and gave no reason"),
         false => format!("{what}: {}", messages.join("; ")),
     }
 }
