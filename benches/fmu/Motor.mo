@@ -26,7 +26,7 @@ equation
   der(twist) = rotor_speed - speed;
   0.005 * der(speed) = stiffness * twist + 0.01 * der(twist)
     - 1e-5 * blades * speed * abs(speed) - (if braking then 0.02 * speed else 0);
-  8 * der(temperature) = resistance * current ^ 2 - (if cooled then 0.5 else 0.1) * (temperature - 20);
+  8 * der(temperature) = resistance * current ^ 2 - (if cooled then 2 else 1) * (temperature - 20);
   fast = abs(speed) > 60;
   heat = if temperature > 40 then Heat.Hot elseif temperature > 25 then Heat.Warm else Heat.Cool;
   when speed < -1 then
