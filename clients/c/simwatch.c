@@ -63,7 +63,7 @@ struct simwatch {
     bytes pending, log;
     unsigned long long dropped, dropped_told;
     callback *callbacks;
-    message *welcome, *due, **due_end;
+    message *welcome;
     bool wire_taken;
     pthread_t wire_holder;
 
@@ -71,6 +71,7 @@ struct simwatch {
     int socket;
     bool hung;
     bytes input;
+    message *due, **due_end;
     long long acknowledged, sent, done, asking, greeted;
     char mark[64];
 };
@@ -283,9 +284,7 @@ static void handle(simwatch *c, message *m) {
         say(c, &c->log, "[\"answer\",%s,%s]\n", m->fields[2], answer < 0 ? "null" : answer ? "true" : "false");
     } else if (is(m, "act", 3)) {
         snprintf(c->mark, sizeof c->mark, "%s", m->fields[1]);
-        pthread_mutex_lock(&c->lock);
         *c->due_end = m, c->due_end = &m->next;
-        pthread_mutex_unlock(&c->lock);
         return;
     } else if (is(m, "ack", 2) && c->acknowledged < number && number <= c->sent) {
         pthread_mutex_lock(&c->lock);
@@ -388,13 +387,13 @@ static void connect_to_monitor(simwatch *c) {
     exchange_until(c, NULL, 0);
 }
 
-static void perform_due(simwatch *c) {
-    for (;;) {
-        pthread_mutex_lock(&c->lock);
-        message *act = c->due;
-        if (act && !(c->due = act->next)) c->due_end = &c->due;
-        pthread_mutex_unlock(&c->lock);
-        if (!act) return;
+/* Actions are taken on the wire, so that no other thread gets an event's, and run off it. */
+static void leave_wire_and_perform(simwatch *c) {
+    message *act = c->due;
+    c->due = NULL, c->due_end = &c->due;
+    leave_wire(c);
+    for (message *next; act; act = next) {
+        next = act->next;
         const callback *action = find(c, act->fields[2], false);
         if (action) action->perform(action->context, act->count - 3, act->fields + 3);
         say(c, &c->pending, "[\"did\",\"%s\",%s]\n", act->fields[1], action ? "true" : "false");
@@ -417,7 +416,7 @@ static bool settle(simwatch *c, const char *request) {
 
 static void *run_sender(void *client) {
     simwatch *c = client;
-    for (bool is_behind = false; !c->closed; perform_due(c)) {
+    for (bool is_behind = false; !c->closed;) {
         struct timespec deadline = after(IDLE_MILLIS * 1000);
         pthread_mutex_lock(&c->lock);
         if (!is_behind && !size(&c->pending) && !c->closed) pthread_cond_timedwait(&c->wake, &c->lock, &deadline);
@@ -427,7 +426,7 @@ static void *run_sender(void *client) {
         if (!c->up && !c->closed) connect_to_monitor(c);
         if (c->up) collect(c), exchange(c, 0);
         is_behind = c->up && c->sent < end_of_log(c);
-        leave_wire(c);
+        leave_wire_and_perform(c);
     }
     return NULL;
 }
@@ -474,9 +473,8 @@ static void finish(simwatch *c) {
     pthread_cond_signal(&c->wake);
     if (take_wire(c)) {
         if (!c->up && !c->hung) connect_to_monitor(c);
-        leave_wire(c);
+        leave_wire_and_perform(c);
     }
-    perform_due(c);
     settle(c, "bye");
     if (take_wire(c)) disconnect(c), leave_wire(c);
     unsigned long long count = simwatch_unchecked(c);
@@ -580,8 +578,7 @@ static bool await_event(simwatch *c, const bytes *line) {
     pthread_mutex_unlock(&c->lock);
     if (is_sent) exchange_until(c, &c->done, c->asking = end_of_log(c));
     c->asking = 0;
-    leave_wire(c);
-    perform_due(c);
+    leave_wire_and_perform(c);
     return is_sent;
 }
 

@@ -19,7 +19,6 @@ import socket
 import sys
 import threading
 import weakref
-from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from json.encoder import encode_basestring_ascii as _quote
@@ -81,10 +80,11 @@ class Client:
         self._complaints: set[str] = set()
         self._closed = False
         self._socket: socket.socket | None = None
-        self._start()
+        self._reset()
+        self._begin()
         atexit.register(self.close)
         if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._start)
+            os.register_at_fork(after_in_child=self._reset)
 
     def condition(self, name: str, answer: Callable[..., object]) -> None:
         """Answers a system-side condition, in the thread whose event raised the question."""
@@ -140,6 +140,7 @@ class Client:
 
     def flush(self) -> bool:
         """Waits until the monitor has acknowledged all that was sent, and says whether it has."""
+        self._begin()
         return self._settle("sync")
 
     def unchecked(self) -> int:
@@ -156,9 +157,10 @@ class Client:
         atexit.unregister(self.close)
         self._wake.set()
         with self._wire() as held:
-            if held and not self._up and not self._hung:
+            if held and self._has_begun and not self._up and not self._hung:
                 self._connect()
-        self._perform()
+            due = self._take_due() if held else []
+        self._perform(due)
         self._settle("bye")
         with self._wire() as held:
             if held:
@@ -166,15 +168,14 @@ class Client:
         if count := self.unchecked():
             self._say(f"{count} events could not be checked by the monitor at {self._address}")
 
-    def _start(self) -> None:
-        """Begins a stream of its own, as the child of a fork must too."""
+    def _reset(self) -> None:
+        """Takes a stream of its own, as the child of a fork must too."""
         self._id = os.urandom(16).hex()
         # Reentrant, because a finalizer may send an event at any point.
         self._lock = threading.RLock()
         self._pending: list[str] = []
         self._size = self._dropped = self._dropped_told = 0
         self._wake = threading.Event()
-        self._due: deque[list[Any]] = deque()
         self._numbers = itertools.count(1)
         self._keys: dict[int, str] = {}
         self._things: dict[object, tuple[int, Callable[[], object]]] = {}
@@ -183,14 +184,25 @@ class Client:
         self._wire_lock = threading.RLock()
         self._on_wire = False
         self._log = bytearray()
+        self._due: list[tuple[Any, ...]] = []
         self._acknowledged = self._sent = self._done = self._asking = 0
         self._mark = ""
         self._input = b""
-        self._hung = False
+        self._hung = self._has_begun = False
         self._disconnect()
-        if not self._closed:
+
+    def _begin(self) -> None:
+        """Connects. A child process does so at its first event, since it may never have one."""
+        with self._wire() as held:
+            if not held or self._has_begun or self._closed:
+                return
             self._connect()
-            threading.Thread(target=self._run, name="simwatch", daemon=True).start()
+            self._has_begun = True
+            with suppress(RuntimeError):
+                threading.Thread(target=self._run, name="simwatch", daemon=True).start()
+            # The workers of `multiprocessing` do not run `atexit`.
+            if workers := sys.modules.get("multiprocessing.util"):
+                workers.Finalize(None, self.close, exitpriority=0)
 
     def _run(self) -> None:
         while not self._closed:
@@ -205,7 +217,8 @@ class Client:
                     self._exchange(0)
                     if self._up and self._sent < self._end():
                         self._wake.set()
-            self._perform()
+                due = self._take_due() if held else []
+            self._perform(due)
 
     @contextmanager
     def _wire(self) -> Iterator[bool]:
@@ -216,11 +229,18 @@ class Client:
         nested, self._on_wire = self._on_wire, True
         try:
             yield not nested
+        except BaseException:
+            # After Ctrl-C, say, only a new welcome can tell how much was sent.
+            if not nested:
+                self._disconnect()
+            raise
         finally:
             self._on_wire = nested
             self._wire_lock.release()
 
     def _offer(self, line: str) -> None:
+        if not self._has_begun:
+            self._begin()
         if self._closed or (self._size > self._capacity and not self._make_room()):
             with self._lock:
                 self._dropped += 1
@@ -260,6 +280,8 @@ class Client:
 
     def _await(self, line: str) -> bool:
         """Sends an event and serves it until the monitor is done. False if it was not sent."""
+        if not self._has_begun:
+            self._begin()
         if not self._up or (self._size > self._capacity and not self._make_room()):
             return False
         with self._wire() as held:
@@ -271,7 +293,8 @@ class Client:
                 self._exchange_until(lambda: self._done >= end)
             finally:
                 self._asking = 0
-        self._perform()
+            due = self._take_due()
+        self._perform(due)
         return True
 
     def _settle(self, request: str) -> bool:
@@ -331,7 +354,7 @@ class Client:
             self._append(_message("answer", fields[1], answer))
         elif kind == "act":
             self._mark = fields[0]
-            self._due.append(list(fields))
+            self._due.append(fields)
         elif kind == "ack" and self._acknowledged < fields[0] <= self._sent:
             with self._lock:
                 del self._log[: fields[0] - self._acknowledged]
@@ -345,12 +368,13 @@ class Client:
         elif kind == "error":
             self._complain(fields[0])
 
-    def _perform(self) -> None:
-        while self._due:
-            try:
-                mark, name, *values = self._due.popleft()
-            except IndexError:
-                return
+    def _take_due(self) -> list[tuple[Any, ...]]:
+        """Taken on the wire, so that no other thread gets an event's actions, and run off it."""
+        due, self._due = self._due, []
+        return due
+
+    def _perform(self, due: list[tuple[Any, ...]]) -> None:
+        for mark, name, *values in due:
             succeeded = self._call(self._actions, name, values, lambda _: True)
             self._post(_message("did", mark, bool(succeeded)))
 

@@ -1,6 +1,7 @@
 """Does with the Python client what each line of its input says; harness.py lists the commands."""
 
 import gc
+import multiprocessing
 import os
 import sys
 import threading
@@ -64,10 +65,10 @@ def obey(command, *words):
         del user
         gc.collect()
     elif command == "fork":
-        if (child := os.fork()) == 0:
-            burst(int(words[0]))
-            sys.exit()
-        os.waitpid(child, 0)
+        for count in (0, int(words[0])):
+            child = multiprocessing.get_context("fork").Process(target=burst, args=[count])
+            child.start()
+            child.join()
     elif command == "sleep":
         time.sleep(float(words[0]))
     elif command == "flush":

@@ -109,15 +109,17 @@ impl Hub {
 
     /// Takes in a client's stream up to `position`.
     pub(crate) fn receive(&mut self, origin: u64, position: u64, delivery: Delivery) {
-        let Delivery { parcel, troubles, confirmed, wants_ack, leaves } = delivery;
+        let Delivery { mut parcel, troubles, confirmed, wants_ack, leaves } = delivery;
         troubles.into_iter().for_each(|(kind, count, example)| self.trouble(kind, count, example));
+        let has_entries = !parcel.entries.is_empty();
+        self.refuse_leaps(origin, &mut parcel);
         self.merge.push(origin, parcel);
         self.release(i64::MIN);
         let saves = self.saver.is_some();
         if let Some(client) = self.client(origin) {
             confirmed.into_iter().for_each(|mark| client.confirm(mark));
             client.received = position;
-            client.has_left |= leaves;
+            client.has_left = leaves || (client.has_left && !has_entries);
             if !saves {
                 client.acknowledge(position);
             }
@@ -125,6 +127,14 @@ impl Hub {
         self.has_changed = true;
         if wants_ack {
             self.save_soon();
+        }
+    }
+
+    /// One wrong stamp would fire every client's timers, and make all that follows late.
+    pub(crate) fn refuse_leaps(&mut self, origin: u64, parcel: &mut Parcel) {
+        if let count @ 1.. = self.merge.remove_leaps(parcel) {
+            let example = format!("client {origin} sent a time that is over a day in the future");
+            self.trouble(Trouble::Refused, count as u64, example);
         }
     }
 

@@ -8,7 +8,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::parcel::{Entry, Parcel, wall_clock};
+use crate::parcel::{Entry, Parcel, is_live, wall_clock};
 
 /// About how many bytes may wait before clients that are ahead are no longer read.
 const MOST_WEIGHT: usize = 64 << 20;
@@ -16,8 +16,8 @@ const MOST_WEIGHT: usize = 64 << 20;
 const CATCHING_UP: u64 = 10_000;
 /// That period, in allowances of lateness, unless so much waits that reading has stopped.
 const PATIENT_PERIOD: u32 = 10;
-/// A stamp this near to the time of day, in nanoseconds, comes from a clock and not from a log.
-const LIVE_WITHIN: u64 = 60_000_000_000;
+/// A day, in nanoseconds.
+const LONGEST_LEAP: i64 = 86_400_000_000_000;
 const NO_STAMP: i64 = i64::MIN;
 
 /// What one client has sent.
@@ -119,6 +119,20 @@ impl Merge {
         origins.into_iter().for_each(|origin| self.disconnect(origin, true));
     }
 
+    /// While the stamps are the time of day, removes and counts the entries that leap far ahead.
+    pub(crate) fn remove_leaps(&self, parcel: &mut Parcel) -> usize {
+        let count = parcel.entries.len();
+        if let Some((latest, true)) = self.latest.filter(|_| count > 0) {
+            let mut known = latest.max(wall_clock());
+            parcel.entries.retain(|entry| {
+                let is_near = entry.stamp <= known.saturating_add(LONGEST_LEAP);
+                known = if is_near { known.max(entry.stamp) } else { known };
+                is_near
+            });
+        }
+        count - parcel.entries.len()
+    }
+
     /// Notes that a client has come as far as `stamp`.
     pub(crate) fn hear(&mut self, origin: u64, stamp: i64) {
         let tolerance = self.tolerance();
@@ -126,7 +140,7 @@ impl Merge {
         (lane.stamp, lane.busy_until) = (lane.stamp.max(stamp), self.now + self.lateness);
         lane.straggles &= Some(stamp.saturating_add(tolerance)) < self.passed;
         if self.latest.map_or(NO_STAMP, |latest| latest.0) < stamp {
-            self.latest = Some((stamp, stamp.abs_diff(wall_clock()) < LIVE_WITHIN));
+            self.latest = Some((stamp, is_live(stamp)));
             self.latest_arrived = self.now;
         }
     }

@@ -81,12 +81,13 @@ impl Parcel {
         script: Option<&Script>,
         fields: &[Field<'_>],
         position: u64,
+        stamps: &mut Stamps,
     ) -> Result<(), String> {
         let [time, Field::Text(name), values @ ..] = fields else {
             return Err("an event is `[time, name, values...]`".to_owned());
         };
         let script = script.ok_or("this is an event, and the monitor has no rules")?;
-        let (stamp, first) = (stamp(Some(time))?, self.cells.len());
+        let (stamp, first) = (stamps.next(Some(time))?, self.cells.len());
         let kind = self.recognize(script, name);
         if let Kind::Event(number) = kind {
             let event = &script.events()[number];
@@ -110,13 +111,15 @@ impl Parcel {
         has_signals: bool,
         fields: &[(String, Field<'_>)],
         position: u64,
+        stamps: &mut Stamps,
     ) -> Result<(), String> {
         let find = |name: &str| {
             let exact = fields.iter().find(|field| field.0 == name);
             let found = exact.or_else(|| fields.iter().find(|f| f.0.eq_ignore_ascii_case(name)));
             found.map(|field| &field.1)
         };
-        let (stamp, first) = (stamp(TIME_NAMES.into_iter().find_map(find))?, self.cells.len());
+        let (stamp, first) =
+            (stamps.next(TIME_NAMES.into_iter().find_map(find))?, self.cells.len());
         let (Some(script), Some(Field::Text(name))) = (script, find("event")) else {
             if !has_signals {
                 return Err("the line has no `event`, and no specification reads signals".into());
@@ -197,11 +200,25 @@ pub(crate) fn wall_clock() -> i64 {
     jiff::Timestamp::now().as_microsecond().saturating_mul(1000)
 }
 
-fn stamp(time: Option<&Field<'_>>) -> Result<i64, &'static str> {
-    match time {
-        None | Some(Field::Null) => Ok(wall_clock()),
-        Some(time) => time.as_time().map(Time::as_nanos).ok_or(
+/// Whether a stamp comes from a clock, and not from a log.
+pub(crate) fn is_live(stamp: i64) -> bool {
+    stamp.abs_diff(wall_clock()) < Time::secs(60).as_nanos().unsigned_abs()
+}
+
+/// The last time that a connection has given, and whether its first was live.
+#[derive(Default)]
+pub(crate) struct Stamps(Option<(i64, bool)>);
+
+impl Stamps {
+    fn next(&mut self, time: Option<&Field<'_>>) -> Result<i64, &'static str> {
+        let Some(time) = time.filter(|time| **time != Field::Null) else {
+            // The time of day would take a log decades ahead.
+            return Ok(self.0.filter(|last| !last.1).map_or_else(wall_clock, |last| last.0));
+        };
+        let stamp = time.as_time().map(Time::as_nanos).ok_or(
             "the time is neither seconds up to 9e9 nor a date such as `2026-05-01T12:00:00Z`",
-        ),
+        )?;
+        self.0 = Some((stamp, self.0.map_or_else(|| is_live(stamp), |last| last.1)));
+        Ok(stamp)
     }
 }

@@ -14,6 +14,7 @@ use std::{
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 use simwatch_diagnostics::Diagnostic;
 use simwatch_monitors::{Finding, Report};
+use simwatch_report::counted;
 use simwatch_rules::{Engine, Options, Script};
 use simwatch_runner::Spec;
 
@@ -239,10 +240,9 @@ impl Server {
             if open.fetch_add(1, Ordering::Relaxed) >= settings.most_clients
                 || thread::Builder::new().spawn_scoped(scope, serve).is_err()
             {
-                let why = format!(
-                    "{} clients are connected already",
-                    open.fetch_sub(1, Ordering::Relaxed) - 1
-                );
+                let others = open.fetch_sub(1, Ordering::Relaxed) - 1;
+                let why =
+                    format!("there is no room beside {}", counted(others as u64, "connection"));
                 link.push(&message::error(&why));
                 link.flush();
                 let mut hub = locked(hub);

@@ -1,6 +1,6 @@
 //! Feeds samples to one STL or Lola specification.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::HashMap};
 
 use simwatch_diagnostics::{Diagnostic, suggest};
 use simwatch_monitors::{Finding, MonitorReport, SignalMonitor, SignalOptions};
@@ -80,6 +80,8 @@ pub(crate) struct Watch {
     options: SignalOptions,
     /// None until the monitor has started, which takes the type of each of its signals.
     inputs: Option<Vec<Input>>,
+    /// For each name that has been sent, the inputs that it stands for.
+    readers: HashMap<String, Vec<usize>>,
     seen: Vec<(String, SignalType)>,
     early: Parcel,
     times: Vec<i64>,
@@ -104,6 +106,7 @@ impl Watch {
                 ..Default::default()
             },
             inputs: None,
+            readers: HashMap::new(),
             seen: Vec::new(),
             early: Parcel::default(),
             times: Vec::new(),
@@ -121,18 +124,23 @@ impl Watch {
             self.keep_early(parcel, entry);
             return 0;
         };
-        let sample_of = |input: &Input| {
-            let mut values = parcel.values(entry);
-            let mut pairs = std::iter::from_fn(|| values.next().zip(values.next()));
-            pairs.find(|pair| matches!(pair.0, Value::Text(name) if means(&input.name, name)))
-        };
-        if self.has_failed || !inputs.iter().any(|input| sample_of(input).is_some()) {
+        let (mut values, mut samples) = (parcel.values(entry), vec![None; inputs.len()]);
+        while let Some((Value::Text(name), value)) = values.next().zip(values.next()) {
+            if !self.readers.contains_key(name) {
+                if self.readers.len() >= MOST_NAMES {
+                    self.readers.clear();
+                }
+                let readers = (0..inputs.len()).filter(|at| means(&inputs[*at].name, name));
+                self.readers.insert(name.to_owned(), readers.collect());
+            }
+            self.readers[name].iter().for_each(|at| samples[*at] = Some(value));
+        }
+        if self.has_failed || samples.iter().all(Option::is_none) {
             return 0;
         }
         self.open_from = self.open_from.max(entry.stamp);
         self.times.push(self.open_from);
-        for input in inputs {
-            let sample = sample_of(input).map(|pair| pair.1);
+        for (input, sample) in inputs.iter_mut().zip(samples) {
             input.push(sample);
             if sample.is_some() && input.standing.is_none() {
                 let (name, of) = (&input.name, input.of);

@@ -19,11 +19,9 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.Queue;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
@@ -47,7 +45,6 @@ public final class Client implements AutoCloseable {
     private final Map<String, Predicate<Object[]>> conditions = new ConcurrentHashMap<>();
     private final Map<String, Predicate<Object[]>> actions = new ConcurrentHashMap<>();
     private final Set<String> complaints = ConcurrentHashMap.newKeySet();
-    private final Queue<Object[]> due = new ConcurrentLinkedQueue<>();
     private final Map<Thing, Thing> known = new ConcurrentHashMap<>();
     private final Map<Object, Thing> things = new ConcurrentHashMap<>();
     private final ReferenceQueue<Object> collected = new ReferenceQueue<>();
@@ -65,6 +62,7 @@ public final class Client implements AutoCloseable {
     // These belong to the thread that holds the wire. Positions count the stream's bytes.
     private final ReentrantLock wire = new ReentrantLock();
     private final Bytes input = new Bytes();
+    private final List<Object[]> due = new ArrayList<>();
     private SocketChannel channel;
     private Selector selector;
     private long acknowledged, sent, done, asking, greeted;
@@ -172,8 +170,7 @@ public final class Client implements AutoCloseable {
     public synchronized void close() {
         if (closed) return;
         closed = true;
-        onWire(() -> up || !hung && connect());
-        perform();
+        onWireThenPerform(() -> up || !hung && connect());
         settle("bye");
         onWire(this::disconnect);
         if (unchecked() > 0) {
@@ -238,7 +235,7 @@ public final class Client implements AutoCloseable {
     }
 
     private void run() {
-        for (boolean isBehind = false; !closed; perform()) {
+        for (boolean isBehind = false; !closed; ) {
             if (!isBehind) LockSupport.parkNanos(IDLE_MILLIS * 1_000_000);
             try {
                 Thread.sleep(up ? GATHER_MILLIS : IDLE_MILLIS);
@@ -248,7 +245,7 @@ public final class Client implements AutoCloseable {
             for (Thing gone; (gone = (Thing) collected.poll()) != null; ) {
                 if (gone.key != null) end(gone.key);
             }
-            isBehind = onWire(() -> {
+            isBehind = onWireThenPerform(() -> {
                 if (closed || !up && !connect()) return false;
                 collect();
                 exchange(0);
@@ -302,7 +299,7 @@ public final class Client implements AutoCloseable {
 
     /** Sends an event and serves it until the monitor is done. False if it was not sent. */
     private boolean await(Bytes rest) {
-        boolean wasSent = up && hasRoom() && onWire(() -> {
+        return up && hasRoom() && onWireThenPerform(() -> {
             if (!up) return false;
             collect();
             asking = append(new Bytes().ascii("[\"wait\",").append(rest));
@@ -310,8 +307,6 @@ public final class Client implements AutoCloseable {
             asking = 0;
             return true;
         });
-        if (wasSent) perform();
-        return wasSent;
     }
 
     private boolean settle(String request) {
@@ -403,14 +398,23 @@ public final class Client implements AutoCloseable {
         }
     }
 
-    private void perform() {
-        for (Object[] act; (act = due.poll()) != null; ) {
+    /** Actions are taken on the wire, so that no other thread gets an event's, and run off it. */
+    private boolean onWireThenPerform(BooleanSupplier work) {
+        List<Object[]> taken = new ArrayList<>();
+        boolean result = onWire(() -> {
+            boolean succeeded = work.getAsBoolean();
+            taken.addAll(due);
+            due.clear();
+            return succeeded;
+        });
+        for (Object[] act : taken) {
             boolean succeeded = call(actions, act, 2) != null;
             synchronized (pending) {
                 pending.message("did", act[1], succeeded);
             }
             LockSupport.unpark(sender);
         }
+        return result;
     }
 
     /** Calls the callback that is named at {@code nameAt}, with the fields after that. */

@@ -176,7 +176,11 @@ sub _on_wire {
     local ($@, $!, $_, $.);
     $self->_start if $self->{owner} ne "$$ $thread";
     return 0 if $self->{on_wire};
+    # If a signal handler died in the last such work, only a new welcome can tell how much was sent.
+    $self->_disconnect if $self->{unfinished};
+    $self->{unfinished} = 1;
     my $result = do { local $self->{on_wire} = 1; $work->() };
+    $self->{unfinished} = 0;
     while (my $act = shift @{ $self->{due} }) {
         my ($mark, @call) = @$act;
         my $succeeded = defined $self->_call('actions', @call) ? 'true' : 'false';

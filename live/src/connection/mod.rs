@@ -14,7 +14,7 @@ use crate::{
     lines::{Filled, LONGEST_LINE, Lines},
     message::{self, Message},
     outbox::Outbox,
-    parcel::{Kind, Parcel},
+    parcel::{Kind, Parcel, Stamps},
     server::Shared,
     troubles::Trouble,
 };
@@ -39,6 +39,7 @@ pub(crate) struct Connection<'s> {
     delivered: u64,
     line_number: u64,
     refusals: usize,
+    stamps: Stamps,
     delivery: Delivery,
 }
 
@@ -50,7 +51,7 @@ impl<'s> Connection<'s> {
         _ = socket.set_write_timeout(Some(PATIENCE));
         _ = socket.set_tcp_nodelay(true);
         _ = socket.set_keepalive(true);
-        let (lines, delivery) = Default::default();
+        let (lines, stamps, delivery) = Default::default();
         Self {
             shared,
             link,
@@ -62,6 +63,7 @@ impl<'s> Connection<'s> {
             delivered: 0,
             line_number: 0,
             refusals: 0,
+            stamps,
             delivery,
         }
     }
@@ -111,8 +113,8 @@ impl<'s> Connection<'s> {
         let mut filled = Filled::Full;
         loop {
             while let Some(awaited) = self.read_line() {
-                if let Some(event) = awaited
-                    && !(self.deliver_up_to(self.position - event.1) && self.serve_event(&event.0))
+                if let Some((mut event, length)) = awaited
+                    && !(self.deliver_up_to(self.position - length) && self.serve_event(&mut event))
                 {
                     return true;
                 }
@@ -153,19 +155,19 @@ impl<'s> Connection<'s> {
         self.position += length;
         self.line_number += 1;
         let (script, position, origin) = (settings.script.as_ref(), self.position, self.origin);
-        let (delivery, mut awaited) = (&mut self.delivery, None);
+        let (delivery, stamps, mut awaited) = (&mut self.delivery, &mut self.stamps, None);
         let outcome = line.text.ok_or_else(too_long).and_then(Message::parse).and_then(|message| {
             match message {
                 Message::Event { fields, waits: true } if self.is_full => {
                     let parcel = &mut awaited.insert((Parcel::default(), length)).0;
-                    parcel.add_array(script, &fields, position)?;
+                    parcel.add_array(script, &fields, position, stamps)?;
                 }
                 Message::Event { fields, .. } => {
-                    delivery.parcel.add_array(script, &fields, position)?
+                    delivery.parcel.add_array(script, &fields, position, stamps)?
                 }
                 Message::Object(fields) => {
                     let has_signals = !settings.specifications.is_empty();
-                    delivery.parcel.add_object(script, has_signals, &fields, position)?;
+                    delivery.parcel.add_object(script, has_signals, &fields, position, stamps)?;
                 }
                 // With no stamp of its own, it has its turn straight after the entry before it.
                 Message::End(key) => {

@@ -21,9 +21,10 @@ const CATCH_UP: Duration = Duration::from_secs(1);
 
 impl Connection<'_> {
     /// Applies an event at once, with the client's answers. False as for `deliver_up_to`.
-    pub(super) fn serve_event(&mut self, parcel: &Parcel) -> bool {
+    pub(super) fn serve_event(&mut self, parcel: &mut Parcel) -> bool {
         let (origin, position) = (self.origin, self.position);
         let (mut answers, mut given) = (Answers::default(), BTreeMap::new());
+        self.hub().refuse_leaps(origin, parcel);
         parcel.entries.iter().for_each(|entry| self.let_others_catch_up(entry.stamp));
         loop {
             let mut hub = self.hub();
