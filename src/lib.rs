@@ -95,6 +95,14 @@ pub mod model {
     pub use simwatch_runner::{Configuration, Fields, Function, Model, Ron, System, to_ron};
 }
 
+/// For a program that runs the command's work itself, such as the Python package.
+pub mod embed {
+    pub use simwatch_diagnostics::{Files, locate, suggest, write_whole};
+    pub use simwatch_runner::{Cluster, Dispatcher, Errand, Pending};
+
+    pub use crate::commands::{Connect, Invocation, Reply};
+}
+
 /// `use simwatch::prelude::*` brings in what monitors, controllers and tests need.
 pub mod prelude {
     #[doc(no_inline)]

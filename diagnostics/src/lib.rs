@@ -10,11 +10,13 @@
 //! ```
 
 mod diagnostic;
+mod files;
 mod source;
 mod suggest;
 mod write;
 
 pub use diagnostic::Diagnostic;
+pub use files::{Files, locate};
 pub use source::Source;
 pub use suggest::{nearest, suggest};
 pub use write::write_whole;

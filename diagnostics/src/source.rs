@@ -21,7 +21,7 @@ impl Source {
     /// Reads a file as UTF-8, or as UTF-16 if a byte-order mark says so.
     pub fn read(path: &Path) -> Result<Self, Diagnostic> {
         let mut bytes = Vec::new();
-        File::open(path)
+        File::open(crate::locate(path))
             .and_then(|file| file.take(Self::MAX_BYTES + 1).read_to_end(&mut bytes))
             .map_err(|error| Diagnostic::io("read", path, &error))?;
         if bytes.len() as u64 > Self::MAX_BYTES {

@@ -47,7 +47,8 @@ impl Input {
         match origin {
             Origin::Pipe(bytes) => Self::new(name, bytes, None).uncompressed(),
             Origin::Path(path) => {
-                let file = File::open(&path).map_err(|error| unreadable(name, &error))?;
+                let file = File::open(simwatch_diagnostics::locate(&path))
+                    .map_err(|error| unreadable(name, &error))?;
                 if file.metadata().is_ok_and(|about| about.is_file()) {
                     Self::from_start_of(name, file)
                 } else {

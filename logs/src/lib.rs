@@ -25,5 +25,6 @@ pub use recording::{Recorder, Recording, RecordingHeader};
 pub use source::{LogSource, ReadOptions, Span};
 pub use stream::Batches;
 pub use survey::{SignalSurvey, SourceSurvey, Survey};
+pub use table::time_column;
 
 type Result<T, E = simwatch_diagnostics::Diagnostic> = std::result::Result<T, E>;

@@ -4,13 +4,14 @@ use std::{
     str::FromStr,
 };
 
+use serde::{Deserialize, Serialize};
 use simwatch_diagnostics::Diagnostic;
 use simwatch_payloads::{Time, signals::TimeBase};
 
 use crate::{Result, input::Origin, literal};
 
 /// Settles what a log does not say about itself. The defaults suit most files.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ReadOptions {
     /// A table's time column, or `row` for the row number.
     pub time: Option<String>,
@@ -100,10 +101,10 @@ impl LogSource {
 }
 
 /// A length of time as a user gives it: `200ms`, `-1.5s`, or a bare number in the log's units.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Span(Length);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 enum Length {
     Time(Time),
     /// Kept as digits, because a float would round an offset of epoch size.

@@ -178,7 +178,10 @@ impl fmt::Debug for Time {
 
 impl Serialize for Time {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+        match serializer.is_human_readable() {
+            true => serializer.collect_str(self),
+            false => serializer.serialize_i64(self.0),
+        }
     }
 }
 
@@ -199,6 +202,9 @@ impl<'de> Deserialize<'de> for Time {
                 })
             }
         }
-        deserializer.deserialize_any(Text)
+        match deserializer.is_human_readable() {
+            true => deserializer.deserialize_any(Text),
+            false => i64::deserialize(deserializer).map(Self),
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! The health of many logs, each checked against its specifications.
 
+use serde::{Deserialize, Serialize};
+
 use serde_json::{Value, json};
 use simwatch_monitors::{MonitorReport, Report, Verdict};
 
@@ -21,7 +23,7 @@ pub struct AnalysisReport {
 }
 
 /// One specification on one log.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct LogResult {
     /// The log, or several joined by ` + `, from the folder of logs.
     pub log: String,
@@ -36,7 +38,7 @@ pub struct LogResult {
 }
 
 /// The values that one signal took.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Statistics {
     /// The signal.
     pub name: String,

@@ -6,7 +6,7 @@ use simwatch_monitors::Verdict;
 use crate::{
     FailedRun, Mean, Page, Render, RequirementTotals, SuiteReport, counted, html, json_number,
     junit,
-    table::{printable, table},
+    table::{printable, printable_lines, table},
 };
 
 /// Text lists this many failures; JSON and JUnit have them all.
@@ -213,7 +213,7 @@ impl FailedRun {
             .into_iter()
             .chain(reasons)
             .chain(reproduce)
-            .map(|line| printable(&line) + "\n")
+            .map(|line| printable_lines(&line) + "\n")
             .collect()
     }
 }

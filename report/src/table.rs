@@ -25,6 +25,12 @@ pub(crate) fn printable(text: &str) -> String {
     })
 }
 
+/// [`printable`], for a text such as a traceback. Its further lines are set off, so that none can
+/// pass for a line of the report.
+pub(crate) fn printable_lines(text: &str) -> String {
+    text.split('\n').map(printable).collect::<Vec<_>>().join("\n    | ")
+}
+
 /// As in `1 warning` and `2 warnings`.
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

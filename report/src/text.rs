@@ -1,7 +1,7 @@
 use simwatch_monitors::{Finding, MonitorReport, Report, Summary, Verdict};
 use simwatch_payloads::Time;
 
-use crate::table::{counted, printable, table};
+use crate::table::{counted, printable, printable_lines, table};
 
 /// A monitor's first warning comes with its history, and this many in all are listed.
 pub(crate) const LISTED: usize = 5;
@@ -15,7 +15,9 @@ pub(crate) fn report(report: &Report) -> String {
     }
     sections.extend(report.monitors.iter().map(|monitor| details(monitor, report.all_findings)));
     for failure in &report.failures {
-        sections.push(format!("FAILURE ({}) {}\n", failure.kind, with_history(&failure.finding)));
+        let message = printable_lines(&failure.finding.message);
+        let finding = Finding { message, ..failure.finding.clone() };
+        sections.push(format!("FAILURE ({}) {finding}\n", failure.kind));
     }
     sections.push(conclusion(report));
     sections.retain(|section| !section.is_empty());
@@ -104,7 +106,7 @@ pub(crate) fn details(monitor: &MonitorReport, all_findings: bool) -> String {
     ];
     for (label, remark) in remarks {
         text.extend(
-            remark.as_ref().map(|remark| format!("{name} {label} {}\n", printable(remark))),
+            remark.as_ref().map(|remark| format!("{name} {label} {}\n", printable_lines(remark))),
         );
     }
     let listed = if all_findings { usize::MAX } else { LISTED };

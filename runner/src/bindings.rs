@@ -2,6 +2,7 @@
 
 use std::{convert::Infallible, str::FromStr};
 
+use serde::{Deserialize, Serialize};
 use simwatch_diagnostics::{Diagnostic, Source};
 use simwatch_expr::{Expr, Labels, Meaning, Parser, Plain, Program, Scope, TokenKind, Word};
 use simwatch_monitors::{Finding, MonitorReport, SignalMonitor, SignalOptions};
@@ -11,7 +12,7 @@ type TypeOf<'t> = dyn FnMut(&str) -> Result<SignalType, Diagnostic> + 't;
 
 /// What a specification's name stands for in a source: `speed = gnss.Speed` for another signal,
 /// or `speed = speed_mph * 0.44704` for a float that is computed.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Binding {
     name: String,
     value: String,

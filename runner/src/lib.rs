@@ -3,6 +3,7 @@
 mod accept;
 mod analysis;
 mod bindings;
+mod cluster;
 mod elevator;
 mod inputs;
 mod jobs;
@@ -23,6 +24,7 @@ mod watchers;
 pub use accept::Acceptance;
 pub use analysis::Analysis;
 pub use bindings::Binding;
+pub use cluster::{Cluster, Dispatcher, Errand, Pending};
 pub use jobs::{Jobs, Shard};
 pub use model::{Configuration, Model};
 pub use registry::{Listing, Registry};

@@ -3,7 +3,8 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use simwatch_diagnostics::{Diagnostic, Source, suggest};
 use simwatch_kernel::Swap;
-use simwatch_monitors::{AnyMonitor, Monitor};
+use simwatch_monitors::{AnyMonitor, Monitor, Requirement};
+use simwatch_payloads::Schema;
 
 use crate::{Model, Ron, elevator, system::fmu, vehicle};
 
@@ -90,6 +91,21 @@ impl Registry {
         self.add_monitor::<M>(model, false, None)
     }
 
+    /// Adds a monitor that `make` gives, to every model. It runs only when it is named.
+    #[must_use]
+    pub fn monitor_made_by<M: Monitor>(
+        mut self,
+        Requirement { id, text }: Requirement,
+        make: impl Fn() -> M + Send + Sync + 'static,
+    ) -> Self {
+        let make = Arc::new(move || AnyMonitor::new(make()));
+        let kind = MonitorKind { is_standard: false, make, configure: None };
+        for model in &self.models {
+            add(&mut self.monitors, model.name(), &id, &text, kind.clone());
+        }
+        self
+    }
+
     /// Adds a controller that a scenario or `--controller` can put in place of the reference one.
     #[must_use]
     pub fn controller(mut self, model: &str, name: &str, description: &str, swap: Swap) -> Self {
@@ -105,7 +121,7 @@ impl Registry {
     }
 
     /// Gives the shell words that start the program with this registry, such as `cargo run --`,
-    /// for the commands that reproduce a run.
+    /// for the commands that reproduce a run. With no words, there are no such commands.
     #[must_use]
     pub fn program(self, program: impl Into<String>) -> Self {
         Self { program: program.into(), ..self }
@@ -124,6 +140,11 @@ impl Registry {
     /// The defects of all models.
     pub fn defects(&self) -> Vec<Listing> {
         listings(&self.defects)
+    }
+
+    /// The types of payload that its models can send.
+    pub fn schemas(&self) -> Vec<&'static Schema> {
+        self.models.iter().flat_map(|model| model.payloads()).collect()
     }
 
     /// The payloads of all models. A description starts with the pattern of the signals' names.

@@ -1,9 +1,10 @@
 use std::{fmt, str::FromStr};
 
+use serde::{Deserialize, Serialize};
 use simwatch_diagnostics::Diagnostic;
 
 /// Another value for a constant of a specification, written `name=value`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Setting {
     pub(crate) name: String,
     pub(crate) value: String,

@@ -1,21 +1,25 @@
 use std::{
+    collections::BTreeMap,
     ops::ControlFlow,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use simwatch_diagnostics::{Diagnostic, Source};
-use simwatch_monitors::{Report, Verdict};
+use simwatch_diagnostics::{Diagnostic, Files, Source};
+use simwatch_monitors::{MonitorReport, Report, Verdict};
 use simwatch_report::{DefectReport, SuiteReport};
 use walkdir::WalkDir;
 
 use crate::{
-    Acceptance, Jobs, Registry, Ron, Scenario, Shard,
+    Acceptance, Cluster, Dispatcher, Errand, Jobs, Registry, Ron, Scenario, Shard,
     scenario::{EXPECTATION, is_ron},
 };
 
 /// How many scenarios have a run in detail at most.
 const DETAILS: usize = 24;
+
+/// For a cluster: a scenario's number and file, a seed if not its own, and a defect.
+type Order = (usize, String, Option<u64>, Option<String>);
 
 /// Scenarios times seeds.
 #[derive(Default)]
@@ -28,6 +32,10 @@ pub struct Suite {
     pub shard: Shard,
     /// The threads to do them on.
     pub jobs: Jobs,
+    /// Where to do them, if not here. Its workers call [`serve`](Self::serve).
+    pub cluster: Option<Arc<dyn Cluster>>,
+    /// What each scenario was read from, by its name, for that cluster.
+    pub files: BTreeMap<String, Files>,
     /// The known warnings.
     pub acceptance: Acceptance,
     /// What the report is to say of files that were passed over.
@@ -52,6 +60,11 @@ impl Suite {
         load: impl Fn(&Path) -> Result<Scenario, Diagnostic>,
     ) -> Result<Self, Diagnostic> {
         let (mut scenarios, mut notes): (Vec<Scenario>, _) = Default::default();
+        let mut read = BTreeMap::new();
+        let mut load = |path: &Path| {
+            let (scenario, files) = Files::read_by(|| load(path));
+            scenario.inspect(|scenario| _ = read.insert(scenario.name().to_owned(), files))
+        };
         for path in paths.iter().map(AsRef::as_ref) {
             if !path.is_dir() {
                 scenarios.push(load(path)?);
@@ -86,7 +99,7 @@ impl Suite {
         }
         let mut seen = std::collections::BTreeSet::new();
         scenarios.retain(|scenario| seen.insert(scenario.name().to_owned()));
-        Ok(Self { scenarios, notes, ..Self::default() })
+        Ok(Self { scenarios, notes, files: read, ..Self::default() })
     }
 
     /// Runs the suite, telling `progress` how many runs are done and how many there are.
@@ -158,7 +171,7 @@ impl Suite {
         mut take: impl FnMut(&Scenario, Option<&str>, Report),
         progress: &mut dyn FnMut(u64, u64),
     ) -> Result<u64, Diagnostic> {
-        let Self { scenarios, seeds, shard, jobs, acceptance, .. } = self;
+        let Self { scenarios, seeds, shard, jobs, acceptance, cluster, files, .. } = self;
         let (per_scenario, variants): (_, Vec<_>) =
             (seeds.unwrap_or(1), scenarios.iter().map(variants).collect());
         let cases_before = |index: usize| shard.share_of(per_scenario.saturating_mul(index as u64));
@@ -172,40 +185,97 @@ impl Suite {
         let runs = shard.select(cases).flat_map(|(index, seed)| {
             variants[index].iter().map(move |defect| (index, seed, *defect))
         });
-        let (mut done, mut outcome) = (0, Ok(planned));
+        let mut done = 0;
+        let mut enter = |index: usize, defect: Option<&str>, mut report: Report| {
+            if defect.is_none() {
+                acceptance.apply(&mut report);
+            }
+            take(&scenarios[index], defect, report);
+            done += 1;
+            progress(done, planned);
+            ControlFlow::Continue(())
+        };
+        if let Some(cluster) = cluster {
+            let none = Files::here();
+            let errands = runs.map(|(index, seed, defect)| {
+                let name = scenarios[index].name();
+                let order = (index, name.into(), seeds.and(Some(seed)), defect.map(String::from));
+                Errand { order, files: files.get(name).unwrap_or(&none), kind: index, bytes: 0 }
+            });
+            let enter =
+                |(index, _, _, defect): Order, report| enter(index, defect.as_deref(), report);
+            Dispatcher::new(cluster.clone(), *jobs).run(&(), (errands, planned), enter)?;
+            return Ok(planned);
+        }
+        let mut outcome = Ok(planned);
         jobs.run(
             runs,
             |(index, seed, defect): (usize, u64, Option<&str>), go_on| {
-                let mut scenario = scenarios[index].clone();
-                if seeds.is_some() {
-                    scenario = scenario.seed(seed);
-                }
-                let scenario = defect.into_iter().try_fold(scenario, Scenario::defect)?;
-                Ok((index, defect, scenario.run_with_progress(|_, _| go_on())?))
+                Ok((
+                    index,
+                    defect,
+                    run_one(&scenarios[index], seeds.and(Some(seed)), defect, go_on)?,
+                ))
             },
-            |result| {
-                match result {
-                    Ok((_, _, report)) if report.cut_short.is_some() && jobs.is_interrupted() => {
-                        return ControlFlow::Break(());
-                    }
-                    Ok((index, defect, mut report)) => {
-                        if defect.is_none() {
-                            acceptance.apply(&mut report);
-                        }
-                        take(&scenarios[index], defect, report);
-                    }
-                    Err(error) => {
-                        outcome = Err(error);
-                        return ControlFlow::Break(());
-                    }
+            |result| match result {
+                Ok((_, _, report)) if report.cut_short.is_some() && jobs.is_interrupted() => {
+                    ControlFlow::Break(())
                 }
-                done += 1;
-                progress(done, planned);
-                ControlFlow::Continue(())
+                Ok((index, defect, report)) => enter(index, defect, report),
+                Err(error) => {
+                    outcome = Err(error);
+                    ControlFlow::Break(())
+                }
             },
         );
         outcome
     }
+
+    /// Does a shard on a cluster's worker. `load` is to do as it did where the shard came from.
+    pub fn serve(
+        task: &[u8],
+        load: impl Fn(&Path) -> Result<Scenario, Diagnostic>,
+    ) -> Result<Vec<u8>, Diagnostic> {
+        let mut loaded: Option<Scenario> = None;
+        let run = |(_, name, seed, defect): Order| {
+            let known = loaded.take().filter(|scenario| scenario.name() == name);
+            let scenario = loaded.insert(known.map_or_else(|| load(name.as_ref()), Ok)?);
+            run_one(scenario, seed, defect.as_deref(), &|| ControlFlow::Continue(()))
+                .map(for_totals)
+        };
+        Dispatcher::serve(task, |()| Ok(run))
+    }
+}
+
+fn run_one(
+    scenario: &Scenario,
+    seed: Option<u64>,
+    defect: Option<&str>,
+    go_on: &dyn Fn() -> ControlFlow<()>,
+) -> Result<Report, Diagnostic> {
+    let scenario = seed.into_iter().fold(scenario.clone(), Scenario::seed);
+    defect.into_iter().try_fold(scenario, Scenario::defect)?.run_with_progress(|_, _| go_on())
+}
+
+/// Leaves out the bulk of a report, which no total uses.
+fn for_totals(mut report: Report) -> Report {
+    for monitor in &mut report.monitors {
+        let MonitorReport { name, checks, warnings, findings, failure, inconclusive, .. } =
+            std::mem::take(monitor);
+        let mut first = findings.into_iter().min_by_key(|finding| finding.time);
+        first.iter_mut().for_each(|finding| finding.history.clear());
+        let findings = first.into_iter().collect();
+        *monitor = MonitorReport {
+            name,
+            checks,
+            warnings,
+            findings,
+            failure,
+            inconclusive,
+            ..Default::default()
+        };
+    }
+    Report { coverage: Vec::new(), ..report }
 }
 
 /// Keeps, of each scenario, the first run with the gravest verdict. Runs come scenario by scenario.

@@ -8,6 +8,7 @@ use simwatch_monitors::Verdict;
 use simwatch_runner::{Analysis, Spec};
 
 use super::{
+    embedding::Scheduler,
     judging::Judging,
     log_options::LogOptions,
     progress::{Progress, Threads},
@@ -50,6 +51,9 @@ pub(super) struct Analyze {
 
     #[command(flatten)]
     threads: Threads,
+
+    #[command(flatten)]
+    scheduler: Scheduler,
 
     #[command(flatten)]
     binding: SpecOptions,
@@ -101,6 +105,7 @@ impl Analyze {
         let specs: Vec<PathBuf> =
             analysis.specs.iter().filter_map(|spec| spec.file().map(Into::into)).collect();
         self.judging.protect(logs.iter().chain(&specs).chain(&self.paths))?;
+        analysis.cluster = self.scheduler.connect()?;
 
         let mut progress = Progress::new("checks");
         // Moving the bar in makes it vanish before the report is printed.
@@ -108,6 +113,13 @@ impl Analyze {
         let mut report = analysis.run_with(&|log| self.reading.refine(log), show)?;
         (report.requires_exercise, report.is_brief) = (self.judging.require_exercised, self.brief);
         self.judging.publish(&report)
+    }
+
+    pub(super) fn serve(&self, task: &[u8]) -> Result<Vec<u8>, Diagnostic> {
+        let mut analysis = Analysis::default();
+        analysis.constants.clone_from(&self.binding.constants);
+        analysis.keep_all_findings = self.all_findings;
+        analysis.serve(task, |spec| self.binding.bind(spec), &|log| self.reading.refine(log))
     }
 
     fn describe(&self, specs: &[Spec]) -> Result<Verdict, Diagnostic> {

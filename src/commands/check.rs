@@ -6,6 +6,7 @@ use simwatch_monitors::{Finding, Report, Verdict};
 use simwatch_report::warning_line;
 use simwatch_runner::{Follow, Registry, Replay, Spec};
 
+pub(super) use super::embedding::command_line;
 use super::{
     judging::Judging,
     log_options::LogOptions,
@@ -143,11 +144,4 @@ impl Check {
             self.logs.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(" + ");
         Ok(Report { subject, ..report })
     }
-}
-
-/// The command that is running, for a shell.
-pub(super) fn command_line() -> Option<String> {
-    let words: Vec<String> =
-        std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
-    shlex::try_join(words.iter().map(String::as_str)).ok()
 }

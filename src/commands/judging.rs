@@ -6,7 +6,10 @@ use simwatch_monitors::{Failure, Finding, Report, Verdict};
 use simwatch_report::Render;
 use simwatch_runner::Acceptance;
 
-use super::{check::command_line, output::Output};
+use super::{
+    embedding::{command_line, for_caller},
+    output::Output,
+};
 
 /// The flags of every command that gives a verdict.
 #[derive(Args)]
@@ -49,7 +52,7 @@ impl Judging {
 
     /// Whether signals must be kept for the files that were asked for.
     pub(super) fn needs_plots(&self) -> bool {
-        self.html.is_some() || self.svg.is_some()
+        self.html.is_some() || self.svg.is_some() || for_caller(|it| it.wants_plots) == Some(true)
     }
 
     /// Refuses to write a report over one of the command's own inputs.
@@ -82,7 +85,11 @@ impl Judging {
     }
 
     /// Prints the report, writes the files that were asked for, and gives the verdict.
-    pub(super) fn publish(&self, report: &impl Render) -> Result<Verdict, Diagnostic> {
+    pub(super) fn publish(
+        &self,
+        report: &(impl Render + Clone + Send + Sync + 'static),
+    ) -> Result<Verdict, Diagnostic> {
+        for_caller(|caller| caller.reply.report = Some(Box::new(report.clone())));
         self.output.print(|| report.to_text(), || report.to_json())?;
         if let Some(path) = &self.junit {
             write_whole(path, report.to_junit().as_bytes())?;

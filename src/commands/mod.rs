@@ -2,6 +2,7 @@
 
 mod analyze;
 mod check;
+mod embedding;
 mod judging;
 mod list;
 mod live;
@@ -23,6 +24,8 @@ use simwatch_diagnostics::Diagnostic;
 use simwatch_monitors::Verdict;
 use simwatch_payloads::Time;
 use simwatch_runner::Registry;
+
+pub use self::embedding::{Connect, Invocation, Reply};
 
 /// Runtime monitoring for embedded control systems.
 ///
@@ -57,21 +60,36 @@ enum Command {
 /// }
 /// ```
 pub fn main(registry: Registry) -> ExitCode {
-    let program = std::env::args_os().next().unwrap_or_default();
-    let program = program.to_string_lossy();
-    let registry = Arc::new(registry.program(shlex::try_quote(&program).unwrap_or_default()));
-    let outcome: Result<Verdict, Diagnostic> = match Arguments::parse().command {
-        Command::Run(run) => run.execute(&registry),
-        Command::Test(test) => test.execute(&registry),
-        Command::Check(check) => check.execute(&registry),
-        Command::Live(live) => live.execute(&registry),
-        Command::Search(search) => search.execute(&registry),
-        Command::Signals(signals) => signals.execute(),
-        Command::Analyze(analyze) => analyze.execute(),
-        Command::New(new) => new.execute(),
-        Command::List(list) => list.execute(&registry),
+    let words: Vec<_> = std::env::args_os().collect();
+    let texts: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
+    let joined = |count| shlex::try_join(texts.iter().take(count).map(|text| &**text)).ok();
+    let invocation = Invocation {
+        registry: registry.program(joined(1).unwrap_or_default()),
+        arguments: words.iter().skip(1).cloned().collect(),
+        command_line: joined(texts.len()),
+        connect: None,
     };
-    ExitCode::from(match outcome {
+    invocation.main().into()
+}
+
+impl Command {
+    fn execute(self, registry: &Arc<Registry>) -> Result<Verdict, Diagnostic> {
+        match self {
+            Command::Run(run) => run.execute(registry),
+            Command::Test(test) => test.execute(registry),
+            Command::Check(check) => check.execute(registry),
+            Command::Live(live) => live.execute(registry),
+            Command::Search(search) => search.execute(registry),
+            Command::Signals(signals) => signals.execute(),
+            Command::Analyze(analyze) => analyze.execute(),
+            Command::New(new) => new.execute(),
+            Command::List(list) => list.execute(registry),
+        }
+    }
+}
+
+fn exit_status(outcome: Result<Verdict, Diagnostic>) -> u8 {
+    match outcome {
         Ok(Verdict::Satisfied) => 0,
         Ok(Verdict::Violated) => 1,
         Ok(Verdict::Inconclusive) => 3,
@@ -80,7 +98,7 @@ pub fn main(registry: Registry) -> ExitCode {
             let _ = writeln!(std::io::stderr(), "{error}");
             2
         }
-    })
+    }
 }
 
 /// Parses a flag's value, with the error in one line for clap to wrap.

@@ -8,6 +8,8 @@ use std::{
 use clap::{Args, ValueEnum};
 use simwatch_diagnostics::Diagnostic;
 
+use super::embedding::for_caller;
+
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Format {
     Text,
@@ -32,6 +34,11 @@ impl Output {
         text: impl FnOnce() -> String,
         json: impl FnOnce() -> serde_json::Value,
     ) -> Result<(), Diagnostic> {
+        if for_caller(|_| ()).is_some() {
+            let forms = (text(), json());
+            for_caller(|caller| (caller.reply.text, caller.reply.json) = forms);
+            return Ok(());
+        }
         print(&match self.format {
             Format::Text => text(),
             Format::Json => format!("{:#}\n", json()),

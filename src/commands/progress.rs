@@ -11,10 +11,15 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 use simwatch_runner::Jobs;
 
+use super::embedding::for_caller;
+
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// Makes the first Ctrl-C or SIGTERM set the returned flag; a second ends the process at once.
 pub(super) fn catch_interrupts() -> &'static AtomicBool {
+    if let Some(flag) = for_caller(|caller| caller.interrupted) {
+        return flag;
+    }
     // If the embedding program has a handler of its own, that one stays.
     let _ = ctrlc::set_handler(|| {
         if INTERRUPTED.swap(true, Ordering::Relaxed) {
@@ -26,7 +31,7 @@ pub(super) fn catch_interrupts() -> &'static AtomicBool {
 
 /// Breaks once the process has been interrupted.
 pub(super) fn go_on() -> ControlFlow<()> {
-    if INTERRUPTED.load(Ordering::Relaxed) {
+    if for_caller(|caller| caller.interrupted).unwrap_or(&INTERRUPTED).load(Ordering::Relaxed) {
         ControlFlow::Break(())
     } else {
         ControlFlow::Continue(())

@@ -6,6 +6,7 @@ use simwatch_monitors::Verdict;
 use simwatch_runner::{Registry, Scenario, Shard, Suite};
 
 use super::{
+    embedding::Scheduler,
     judging::Judging,
     parse,
     progress::{Progress, Threads},
@@ -35,6 +36,9 @@ pub(super) struct Test {
     threads: Threads,
 
     #[command(flatten)]
+    scheduler: Scheduler,
+
+    #[command(flatten)]
     judging: Judging,
 
     #[command(flatten)]
@@ -42,6 +46,14 @@ pub(super) struct Test {
 }
 
 impl Test {
+    pub(super) fn serve(
+        &self,
+        registry: &Arc<Registry>,
+        task: &[u8],
+    ) -> Result<Vec<u8>, Diagnostic> {
+        Suite::serve(task, |path| self.setup.load(registry, path))
+    }
+
     pub(super) fn execute(self, registry: &Arc<Registry>) -> Result<Verdict, Diagnostic> {
         let mut suite = Suite {
             seeds: self.seeds.map(NonZeroU64::get),
@@ -52,6 +64,7 @@ impl Test {
             ..Suite::load_each(registry, &self.paths, |path| self.setup.load(registry, path))?
         };
         self.judging.protect(suite.scenarios.iter().flat_map(Scenario::files))?;
+        suite.cluster = self.scheduler.connect()?;
         let mut progress = Progress::new("runs");
         // Moving the bar in makes it vanish before the report is printed.
         let show = move |done, total| progress.show(done, total);

@@ -312,6 +312,22 @@ impl Clock {
     }
 }
 
+/// Which column of a table in memory is its time, and in what unit if its name says so. The rules
+/// are those for a file. Each column is its name, its first values, and whether they are dates.
+pub fn time_column(
+    columns: &[(String, Vec<f64>, bool)],
+    wanted: Option<&str>,
+) -> Result<Option<(usize, Option<Time>)>> {
+    let previews = columns.iter().map(|(name, values, is_timestamp)| Preview {
+        signal: Signal::new(name, SignalType::Float),
+        values: values.iter().copied().map(Value::Float).collect(),
+        is_timestamp: *is_timestamp,
+    });
+    let options = ReadOptions { time: wanted.map(String::from), ..ReadOptions::default() };
+    let chosen = choose_column(&previews.collect::<Vec<_>>(), &options, DecimalMark::Point)?;
+    Ok(chosen.map(|column| (column, time_names::unit(&columns[column].0))))
+}
+
 fn choose_column(
     columns: &[Preview<'_>],
     options: &ReadOptions,

@@ -9,6 +9,7 @@ mod parquet;
 mod split;
 mod time_names;
 
+pub use clock::time_column;
 pub(crate) use delimited::open as open_delimited;
 pub(crate) use json_lines::open as open_json_lines;
 

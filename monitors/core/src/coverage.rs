@@ -1,5 +1,12 @@
+use std::{
+    collections::BTreeSet,
+    sync::{Mutex, PoisonError},
+};
+
+use serde::{Deserialize, Deserializer, Serialize};
+
 /// Which of a state machine's states and transitions a run went through.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Coverage {
     /// The machine's name.
     pub machine: &'static str,
@@ -8,6 +15,32 @@ pub struct Coverage {
     /// Every transition between two states, as positions in `states`, with how often it was taken.
     pub transitions: Vec<((usize, usize), u64)>,
     current: Option<usize>,
+}
+
+impl<'de> Deserialize<'de> for Coverage {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Owned {
+            machine: String,
+            states: Vec<(String, u64)>,
+            transitions: Vec<((usize, usize), u64)>,
+            current: Option<usize>,
+        }
+        let Owned { machine, states, transitions, current } = Owned::deserialize(deserializer)?;
+        let states = states.into_iter().map(|(name, visits)| (for_ever(name), visits)).collect();
+        Ok(Self { machine: for_ever(machine), states, transitions, current })
+    }
+}
+
+/// Keeps each name once, however many reports bring it.
+fn for_ever(name: String) -> &'static str {
+    static NAMES: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+    let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+    names.get(&*name).copied().unwrap_or_else(|| {
+        let name = &*name.leak();
+        names.insert(name);
+        name
+    })
 }
 
 impl Coverage {

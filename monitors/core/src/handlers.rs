@@ -61,6 +61,18 @@ impl<M: Monitor> Handlers<M> {
         self.subscribe(true, handler);
     }
 
+    /// [`change`](Self::change) or [`every_send`](Self::every_send), for a payload that is chosen
+    /// at run time. The handler gets its packed key and its value.
+    pub fn words(
+        &mut self,
+        schema: &'static Schema,
+        every_send: bool,
+        handler: impl FnMut(&mut M, u64, &Words, &mut Context<'_, M>) + 'static,
+    ) {
+        let handler = self.add(handler);
+        self.interests.subscriptions.push(Subscription { schema, handler, every_send });
+    }
+
     /// Calls `handler` on each event `E`, after all handlers of the payload that caused it.
     pub fn event<E: Event>(
         &mut self,
@@ -82,7 +94,12 @@ impl<M: Monitor> Handlers<M> {
     /// Shows the last changes of `P` with this monitor's warnings, beside those of what it handles
     /// and reads.
     pub fn explain_with<P: Payload>(&mut self) {
-        self.interests.shown.push(P::SCHEMA);
+        self.explain_with_schema(P::SCHEMA);
+    }
+
+    /// [`explain_with`](Self::explain_with), for a payload that is chosen at run time.
+    pub fn explain_with_schema(&mut self, schema: &'static Schema) {
+        self.interests.shown.push(schema);
     }
 
     /// Makes a timer that calls `handler` when it expires. Move it into the handlers that start it.
@@ -143,10 +160,9 @@ impl<M: Monitor> Handlers<M> {
         every_send: bool,
         mut handler: impl FnMut(&mut M, &P, &mut Context<'_, M>) + 'static,
     ) {
-        let handler = self.add(move |me, instance, words, cx| {
+        self.words(P::SCHEMA, every_send, move |me, instance, words, cx| {
             handler(me, &P::from_words(Key::unpack(instance), words), cx);
         });
-        self.interests.subscriptions.push(Subscription { schema: P::SCHEMA, handler, every_send });
     }
 
     fn add(

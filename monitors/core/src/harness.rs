@@ -1,4 +1,4 @@
-use simwatch_payloads::{Key, Payload, Time};
+use simwatch_payloads::{Key, Payload, Schema, Time, Words};
 
 use crate::{AnyMonitor, Host, HostOptions, Monitor, MonitorReport, SummaryValue};
 
@@ -38,7 +38,17 @@ impl<M: Monitor> Harness<M> {
 
     /// Sends a payload now. It is a change if it is the first or differs from the last.
     pub fn send<P: Payload>(&mut self, payload: P) -> &mut Self {
-        self.host.send(P::SCHEMA, payload.key().pack(), &payload.to_words());
+        self.send_words(P::SCHEMA, payload.key().pack(), &payload.to_words())
+    }
+
+    /// [`send`](Self::send), for a payload that is chosen at run time.
+    pub fn send_words(
+        &mut self,
+        schema: &'static Schema,
+        instance: u64,
+        words: &Words,
+    ) -> &mut Self {
+        self.host.send(schema, instance, words);
         self
     }
 

@@ -75,13 +75,29 @@ impl AnyMonitor {
             interests: on.interests,
             type_id: TypeId::of::<M>(),
             body: Box::new(Typed { monitor, handlers: on.handlers }),
-            failure: registered.err().map(|p| format!("panicked in register: {}", panic_text(&*p))),
+            failure: registered.err().map(|p| breakdown(&*p, "in register")),
         }
+    }
+
+    /// Ends the monitor whose code is running, for an exception in another language. It unwinds
+    /// like a panic, but prints nothing.
+    pub fn raise(traceback: String) -> ! {
+        std::panic::resume_unwind(Box::new(Raised(traceback)))
     }
 
     /// What it checks.
     pub fn requirement(&self) -> &Requirement {
         &self.requirement
+    }
+}
+
+struct Raised(String);
+
+/// What became of a monitor whose code unwound, and `when`.
+pub(crate) fn breakdown(panic: &(dyn Any + Send), when: impl fmt::Display) -> String {
+    match panic.downcast_ref() {
+        Some(Raised(traceback)) => format!("raised an exception {when}:\n{traceback}"),
+        None => format!("panicked {when}: {}", panic_text(panic)),
     }
 }
 

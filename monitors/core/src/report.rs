@@ -1,5 +1,6 @@
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
 use simwatch_payloads::Time;
 
 use crate::{Coverage, Plotted, Requirement, Robustness, Series, Summary, TriggerReport, View};
@@ -22,7 +23,7 @@ impl fmt::Display for Verdict {
 }
 
 /// What came of one run or one log.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     /// The scenario or log.
     pub subject: String,
@@ -47,6 +48,7 @@ pub struct Report {
     /// The source's own signals, if they were to be kept for plots.
     pub series: Vec<Series>,
     /// How the model shows those signals, if it has a way of its own.
+    #[serde(skip)]
     pub view: Option<View>,
 }
 
@@ -93,7 +95,7 @@ impl Report {
 }
 
 /// What identifies a simulation run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunFacts {
     /// What all its randomness came from.
     pub seed: u64,
@@ -104,7 +106,7 @@ pub struct RunFacts {
 }
 
 /// What one monitor found.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct MonitorReport {
     /// The requirement's identifier.
     pub name: String,
@@ -125,6 +127,7 @@ pub struct MonitorReport {
     /// The monitor's own figures.
     pub summary: Summary,
     /// Set for a formula of temporal logic.
+    #[serde(with = "margins")]
     pub robustness: Option<Robustness>,
     /// Set for a stream specification.
     pub triggers: Vec<TriggerReport>,
@@ -136,6 +139,46 @@ pub struct MonitorReport {
     pub inconclusive: Option<String>,
     /// Why its warnings pass, if they are all known and accepted.
     pub accepted: Option<String>,
+}
+
+/// A [`Robustness`] as plain numbers.
+mod margins {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+
+    use crate::{Interval, Robustness};
+
+    type Pairs = Vec<(f64, f64)>;
+    type Plain = (String, bool, f64, Pairs, u64, Option<Pairs>);
+
+    pub(super) fn serialize<S: Serializer>(
+        of: &Option<Robustness>,
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
+        let plain = |it: &Robustness| -> Plain {
+            let spans = it.violations.iter().map(|span| (span.start, span.end)).collect();
+            (
+                it.semantics.to_string(),
+                it.in_seconds,
+                it.value,
+                spans,
+                it.violation_count,
+                it.signal.clone(),
+            )
+        };
+        of.as_ref().map(plain).serialize(to)
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(
+        from: D,
+    ) -> Result<Option<Robustness>, D::Error> {
+        let Some(plain) = Option::<Plain>::deserialize(from)? else { return Ok(None) };
+        let (mut it, semantics, spans) = (Robustness::default(), plain.0.parse(), plain.3);
+        (it.in_seconds, it.value, it.violation_count, it.signal) =
+            (plain.1, plain.2, plain.4, plain.5);
+        it.semantics = semantics.map_err(D::Error::custom)?;
+        it.violations = spans.into_iter().map(|(start, end)| Interval { start, end }).collect();
+        Ok(Some(it))
+    }
 }
 
 impl MonitorReport {
@@ -165,7 +208,7 @@ impl MonitorReport {
 }
 
 /// A warning or a message.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding {
     /// The instant that it concerns.
     pub time: Time,
@@ -202,7 +245,7 @@ impl fmt::Display for Finding {
 }
 
 /// A payload or signal took a value.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Change {
     /// When.
     pub time: Time,
@@ -213,7 +256,7 @@ pub struct Change {
 }
 
 /// Something that the source itself found wrong.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Failure {
     /// A short name that is the same for each failure of this kind, such as `stranded`.
     pub kind: String,

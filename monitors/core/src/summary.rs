@@ -1,9 +1,10 @@
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
 use simwatch_payloads::Time;
 
 /// Named, typed values for a report, in the order in which they were added.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary(Vec<(String, SummaryValue)>);
 
 impl Summary {
@@ -43,7 +44,7 @@ impl fmt::Display for Summary {
 }
 
 /// One value of a [`Summary`]. The usual Rust types convert into it, and so do their `Option`s.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "the variants are their types")]
 pub enum SummaryValue {
     /// There is nothing to report, such as the mean of no samples.

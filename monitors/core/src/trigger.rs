@@ -1,7 +1,8 @@
+use serde::{Deserialize, Serialize};
 use simwatch_payloads::Time;
 
 /// What came of one trigger of a stream specification.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TriggerReport {
     /// Its column in the extended log: `trigger_0`, `trigger_1` and so on.
     pub name: String,
@@ -25,7 +26,7 @@ impl TriggerReport {
 }
 
 /// Firings of a trigger, with no check between them at which it was quiet.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Region {
     /// The time of the first.
     pub start: Time,

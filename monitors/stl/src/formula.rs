@@ -9,7 +9,7 @@ use crate::{
     binding::Binding,
     explain::Scene,
     lower::lower,
-    margin::{Extreme, Readings},
+    margin::{self, Extreme, Readings},
     offline,
     plan::Plan,
     plot::Course,
@@ -79,6 +79,9 @@ impl Formula {
     /// It is an error if there is no sample, or if the result depends on a missing value. Zero
     /// does not tell whether the formula holds; [`check`](Self::check) does.
     pub fn robustness(&self, trace: &Trace<'_>) -> Result<f64, Diagnostic> {
+        if let Some(first) = self.in_brief(trace, |margins| margin::robustness(margins[0])) {
+            return Ok(first);
+        }
         let (binding, samples) = self.bind(trace)?;
         if samples.len() > 0 {
             let needed =
@@ -101,6 +104,10 @@ impl Formula {
     /// The robustness at each row that has a sample of one of the formula's signals. It is NaN
     /// where it depends on a missing value.
     pub fn robustness_signal(&self, trace: &Trace<'_>) -> Result<Vec<f64>, Diagnostic> {
+        let each = |margins: &[f64]| margins.iter().copied().map(margin::robustness).collect();
+        if let Some(signal) = self.in_brief(trace, each) {
+            return Ok(signal);
+        }
         let (binding, samples) = self.bind(trace)?;
         Ok(offline::robustness_signal(&binding, &samples))
     }
@@ -108,13 +115,30 @@ impl Formula {
     /// The intervals in which the formula is false on the data that there is: where the
     /// robustness is negative, or is zero and the formula does not hold.
     pub fn violations(&self, trace: &Trace<'_>) -> Result<Vec<Interval>, Diagnostic> {
-        Ok(self.check(trace)?.robustness.violations)
+        let runs = |margins: &[f64]| {
+            let (mut end, units) = (0, |row: usize| trace.time_base().units(trace.times()[row]));
+            let runs = margins.chunk_by(|a, b| margin::holds(*a) == margin::holds(*b));
+            let failing = runs.filter_map(|run| {
+                end += run.len();
+                let interval = || Interval { start: units(end - run.len()), end: units(end - 1) };
+                (!margin::holds(run[0])).then(interval)
+            });
+            failing.collect()
+        };
+        self.in_brief(trace, runs).map_or_else(|| Ok(self.check(trace)?.robustness.violations), Ok)
     }
 
     /// The verdict, with its reason or explanation, and the robustness.
     pub fn check(&self, trace: &Trace<'_>) -> Result<Outcome, Diagnostic> {
         let (binding, samples) = self.bind(trace)?;
         Ok(check(&binding, &samples, None).0)
+    }
+
+    /// What `take` makes of each row's margin, if the trace is short enough for the short way.
+    #[inline]
+    fn in_brief<T>(&self, trace: &Trace<'_>, take: impl FnOnce(&[f64]) -> T) -> Option<T> {
+        (self.semantics == Semantics::Discrete).then_some(())?;
+        Some(take(&offline::brief::margins(&self.plan, trace)?[..trace.len()]))
     }
 
     fn bind<'t>(&self, trace: &'t Trace<'_>) -> Result<(Binding, Samples<'t>), Diagnostic> {

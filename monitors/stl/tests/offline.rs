@@ -186,6 +186,7 @@ fn equals_the_definition(case: &Case) -> Result<(), TestCaseError> {
     prop_assert!(same(formula.robustness(&trace).unwrap_or(f64::NAN), signal[0]));
     let outcome = formula.check(&trace).unwrap();
     prop_assert!(same(outcome.robustness.value, signal[0]));
+    prop_assert_eq!(&formula.violations(&trace).unwrap(), &outcome.robustness.violations);
     prop_assert_eq!(outcome.verdict, grid.at_rows(&case.tree, After::Missing)[0].verdict());
     prop_assert_eq!(outcome.reason.is_some(), outcome.verdict == Verdict::Inconclusive);
     prop_assert_eq!(outcome.explanation.is_some(), outcome.verdict == Verdict::Violated);

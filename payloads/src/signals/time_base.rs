@@ -1,3 +1,4 @@
+use serde::{Deserialize, Serialize};
 use simwatch_diagnostics::Diagnostic;
 
 use crate::Time;
@@ -13,7 +14,7 @@ use crate::Time;
 /// assert_eq!(base.ticks(1.7e9 + 0.1 + 0.2) - base.ticks(1.7e9), base.ticks(0.3));
 /// assert_eq!(base.units(base.ticks(1_700_000_000.3)), 1_700_000_000.3);
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TimeBase {
     ticks_per_unit: f64,
     in_seconds: bool,

@@ -89,6 +89,12 @@ impl<'a> Trace<'a> {
         Self { time_base: self.time_base.with_unit(unit), ..self }
     }
 
+    /// The same times, borrowed, with no signals.
+    pub fn without_signals(&self) -> Trace<'_> {
+        let batch = Batch::new(self.times(), Vec::new());
+        Trace { time_base: self.time_base, names: Vec::new(), batch }
+    }
+
     /// What the times mean.
     pub fn time_base(&self) -> TimeBase {
         self.time_base

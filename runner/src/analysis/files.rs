@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use glob::{MatchOptions, Pattern};
-use simwatch_diagnostics::{Diagnostic, suggest};
+use simwatch_diagnostics::{Diagnostic, locate, suggest};
 use walkdir::WalkDir;
 
 use crate::Spec;
@@ -117,5 +117,5 @@ fn nothing_matches(what: &str, wanted: &Path, is_one: fn(&Path) -> bool) -> Diag
 
 /// The DBC of the same name that lies beside a log, if there is one.
 pub(super) fn dbc_beside(log: &Path) -> Option<PathBuf> {
-    Some(log.with_file_name(format!("{}.dbc", stem(log)))).filter(|dbc| dbc.is_file())
+    Some(log.with_file_name(format!("{}.dbc", stem(log)))).filter(|dbc| locate(dbc).is_file())
 }

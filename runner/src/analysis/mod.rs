@@ -4,20 +4,23 @@ mod extended;
 mod files;
 mod map;
 mod plan;
+mod remote;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     ops::ControlFlow,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
+use serde::{Deserialize, Serialize};
 use simwatch_diagnostics::Diagnostic;
 use simwatch_logs::{Log, LogSource, ReadOptions, Span};
 use simwatch_monitors::Report;
 use simwatch_report::{AnalysisReport, LogResult};
 
 use self::extended::Extended;
-use crate::{Acceptance, Binding, Follow, Jobs, Setting, Spec};
+use crate::{Acceptance, Binding, Cluster, Follow, Jobs, Setting, Spec};
 
 /// Specifications, logs, and which go together.
 #[derive(Default)]
@@ -34,6 +37,8 @@ pub struct Analysis {
     pub acceptance: Acceptance,
     /// How many logs are checked at once.
     pub jobs: Jobs,
+    /// Where to check them, if not here.
+    pub cluster: Option<Arc<dyn Cluster>>,
     /// What the names of logs are relative to.
     folder: PathBuf,
     logs: Vec<LogSetup>,
@@ -42,7 +47,7 @@ pub struct Analysis {
     notes: Vec<String>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct LogSetup {
     path: PathBuf,
     options: ReadOptions,
@@ -87,33 +92,40 @@ impl Analysis {
         let mut acceptance = std::mem::take(&mut self.acceptance);
         let mut report =
             AnalysisReport { planned: self.pairs.len() as u64, ..AnalysisReport::default() };
-        let work = |(pair, extended): (&Pair, Option<PathBuf>),
-                    go_on: &dyn Fn() -> ControlFlow<()>| {
-            let result =
-                self.check(pair, extended.as_deref(), prepare, go_on).unwrap_or_else(|error| {
-                    let cut_short =
-                        Some(error.to_string().trim_start_matches("error: ").to_owned());
-                    LogResult {
-                        report: Report { cut_short, ..Report::default() },
-                        ..LogResult::default()
-                    }
-                });
-            let report = Report { subject: pair.label.clone(), ..result.report };
-            LogResult {
-                log: pair.label.clone(),
-                spec: self.spec_label(pair.spec),
-                report,
-                ..result
-            }
+        let extended_paths = self.extended_paths();
+        let check = |index: usize, go_on: &dyn Fn() -> ControlFlow<()>| {
+            let (pair, extended) = (&self.pairs[index], extended_paths[index].as_deref());
+            let checked = pair.logs.clone().and_then(|logs| {
+                let logs = logs.into_iter().map(|log| &self.logs[log]).collect();
+                self.check(logs, self.specs[pair.spec].clone(), extended, prepare, go_on)
+            });
+            checked.unwrap_or_else(not_checked)
         };
-        self.jobs.run(self.pairs.iter().zip(self.extended_paths()), work, |mut result| {
+        let mut results = BTreeMap::new();
+        let mut take = |index: usize, mut result: LogResult| {
+            let Pair { label, spec, .. } = &self.pairs[index];
+            (result.log, result.spec) = (label.clone(), self.spec_label(*spec));
+            result.report.subject.clone_from(label);
             acceptance.apply(&mut result.report);
             // The one page that shows them all gives a few results more than an even share.
             result.report.thin_signals(4 * Report::PAGE_POINTS / self.pairs.len());
-            report.results.push(result);
-            progress(report.results.len() as u64, report.planned);
-            ControlFlow::Continue(())
-        });
+            results.insert(index, result);
+            progress(results.len() as u64, report.planned);
+        };
+        if let Some(cluster) = &self.cluster {
+            let check_here = |index| check(index, &|| ControlFlow::Continue(()));
+            self.check_on(cluster, check_here, &extended_paths, take)?;
+        } else {
+            self.jobs.run(
+                0..self.pairs.len(),
+                |index, go_on| (index, check(index, go_on)),
+                |(index, result)| {
+                    take(index, result);
+                    ControlFlow::Continue(())
+                },
+            );
+        }
+        report.results = results.into_values().collect();
         report.notes = [self.notes, acceptance.unused()].concat();
         Ok(report)
     }
@@ -162,14 +174,12 @@ impl Analysis {
 
     fn check(
         &self,
-        pair: &Pair,
+        logs: Vec<&LogSetup>,
+        mut spec: Spec,
         extended_path: Option<&Path>,
         prepare: &Prepare<'_>,
         go_on: &dyn Fn() -> ControlFlow<()>,
     ) -> Result<LogResult, Diagnostic> {
-        let logs: Vec<&LogSetup> =
-            pair.logs.clone()?.into_iter().map(|log| &self.logs[log]).collect();
-        let mut spec = self.specs[pair.spec].clone();
         spec.bindings.splice(0..0, logs.iter().flat_map(|log| log.bindings.clone()));
         for setting in logs.iter().flat_map(|log| &log.constants).chain(&self.constants) {
             spec.set_if_known(setting)?;
@@ -202,14 +212,23 @@ impl Analysis {
     }
 }
 
-fn open(logs: &[&LogSetup]) -> Result<Log, Diagnostic> {
-    let source = |log: &&LogSetup| {
-        let mut options = log.options.clone();
+fn not_checked(error: Diagnostic) -> LogResult {
+    let cut_short = Some(error.to_string().trim_start_matches("error: ").to_owned());
+    LogResult { report: Report { cut_short, ..Report::default() }, ..LogResult::default() }
+}
+
+impl LogSetup {
+    fn read_options(&self) -> ReadOptions {
+        let mut options = self.options.clone();
         if options.dbc.is_empty() {
-            options.dbc.extend(files::dbc_beside(&log.path));
+            options.dbc.extend(files::dbc_beside(&self.path));
         }
-        LogSource::path(&log.path).with(options)
-    };
+        options
+    }
+}
+
+fn open(logs: &[&LogSetup]) -> Result<Log, Diagnostic> {
+    let source = |log: &&LogSetup| LogSource::path(&log.path).with(log.read_options());
     let log = Log::from_sources(logs.iter().map(source))?;
     match logs.iter().rev().find_map(|log| log.max_gap.as_ref()) {
         Some(gap) => log.with_max_gap(gap),

@@ -368,7 +368,8 @@ impl Scenario {
         let start = ["run", path, "--seed", &seed];
         let arguments =
             shlex::try_join(start.into_iter().chain(flags.iter().map(String::as_str))).ok()?;
-        Some(format!("{} {arguments}", self.registry.program))
+        let program = Some(&self.registry.program).filter(|words| !words.is_empty())?;
+        Some(format!("{program} {arguments}"))
     }
 }
 

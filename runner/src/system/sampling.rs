@@ -27,6 +27,18 @@ impl Function {
     ) -> Self {
         Self { period, duration, sampler: Box::new(OnePayload(sample)) }
     }
+
+    /// The same for payloads that are chosen at run time, and have no keys. `sample` fills in a
+    /// value for each, or gives the reason for which the run fails.
+    pub fn of_words(
+        schemas: Vec<&'static Schema>,
+        period: Time,
+        duration: Time,
+        sample: impl FnMut(Time, &mut [Words]) -> Result<(), String> + 'static,
+    ) -> Self {
+        let values = vec![Words::default(); schemas.len()];
+        Self { period, duration, sampler: Box::new(Untyped { schemas, values, sample }) }
+    }
 }
 
 /// Why a [`Sampler`] goes no further.
@@ -66,6 +78,25 @@ impl<P: Payload, F: FnMut(Time) -> P> Sampler for OnePayload<F> {
     fn sample(&mut self, now: Time, outlet: &mut Outlet) -> Result<(), Halt> {
         outlet.host.advance(now);
         outlet.send(0, &self.0(now).to_words(), true);
+        Ok(())
+    }
+}
+
+struct Untyped<F> {
+    schemas: Vec<&'static Schema>,
+    values: Vec<Words>,
+    sample: F,
+}
+
+impl<F: FnMut(Time, &mut [Words]) -> Result<(), String>> Sampler for Untyped<F> {
+    fn payloads(&self) -> Vec<(&'static Schema, Words)> {
+        self.schemas.iter().map(|schema| (*schema, Words::default())).collect()
+    }
+
+    fn sample(&mut self, now: Time, outlet: &mut Outlet) -> Result<(), Halt> {
+        outlet.host.advance(now);
+        (self.sample)(now, &mut self.values).map_err(|why| Halt::Failed("model failed", why))?;
+        (0..).zip(&self.values).for_each(|(payload, words)| outlet.send(payload, words, true));
         Ok(())
     }
 }

@@ -13,7 +13,7 @@ use std::{
 };
 
 use libloading::Library;
-use simwatch_diagnostics::Diagnostic;
+use simwatch_diagnostics::{Diagnostic, Files, locate};
 
 use crate::scratch::Scratch;
 
@@ -130,13 +130,14 @@ impl<T> Opened<T> {
         path: &Path,
         open: impl FnOnce(&Path) -> Result<T, Diagnostic>,
     ) -> Result<Arc<T>, Diagnostic> {
+        let (named, path) = (path, &*locate(path));
         let stamp = || {
             let about = fs::metadata(path)?;
             Ok((std::path::absolute(path)?, about.len(), about.modified().ok()))
         };
-        let stamp: Stamp = stamp().map_err(|error| Diagnostic::io("read", path, &error))?;
+        let stamp: Stamp = stamp().map_err(|error| Diagnostic::io("read", named, &error))?;
         if !path.is_file() {
-            return Err(Diagnostic::new(format!("`{}` is not a file", path.display())));
+            return Err(Diagnostic::new(format!("`{}` is not a file", named.display())));
         }
         let mut opened = lock(&self.0);
         opened.retain(|entry| entry.1.strong_count() > 0);
@@ -147,7 +148,8 @@ impl<T> Opened<T> {
         if let Some(known) = opened.iter().find(|e| is_same(&e.0)).and_then(|e| e.1.upgrade()) {
             return Ok(known);
         }
-        let made = Arc::new(open(&stamp.0)?);
+        // What it unpacks and reads is its own, and no file of the user's.
+        let made = Arc::new(Files::read_by(|| Files::default().apply(|| open(&stamp.0))).0?);
         opened.push((stamp, Arc::downgrade(&made)));
         Ok(made)
     }

@@ -7,7 +7,10 @@ use simwatch_payloads::{Channel, Time, Words};
 
 use super::{Ledger, Shared};
 use crate::{
-    AnyMonitor, MonitorReport, Summary, context::Scope, handlers::Interests, monitor::Body,
+    AnyMonitor, MonitorReport, Summary,
+    context::Scope,
+    handlers::Interests,
+    monitor::{Body, breakdown},
 };
 
 /// Why a handler is called.
@@ -65,7 +68,7 @@ impl Slot {
         let (body, scope) = (&mut self.body, Scope { shared, ledger: &mut self.ledger });
         let call = AssertUnwindSafe(|| body.call(handler, instance, words, scope));
         if let Err(panic) = catch_unwind(call) {
-            self.fail(format!("panicked at {}: {}", shared.now, panic_text(&*panic)));
+            self.fail(breakdown(&*panic, format_args!("at {}", shared.now)));
         }
         if traced {
             self.trace(shared, cause, instance, words);
@@ -102,7 +105,7 @@ impl Slot {
         match catch_unwind(AssertUnwindSafe(|| self.body.summarize(&mut summary))) {
             Ok(()) => report.summary = summary,
             Err(panic) => {
-                let reason = format!("panicked in summarize: {}", panic_text(&*panic));
+                let reason = breakdown(&*panic, "in summarize");
                 report.failure.get_or_insert(reason);
             }
         }

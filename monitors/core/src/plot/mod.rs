@@ -5,10 +5,12 @@ mod thinning;
 
 pub use series::{Series, Shape};
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Report, Semantics};
 
 /// What one monitor adds to the plots. It is empty unless signals were to be kept.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Plotted {
     /// The signals that it read or computed, if they are not the source's payloads.
     pub series: Vec<Series>,
@@ -20,7 +22,7 @@ pub struct Plotted {
 }
 
 /// Something that must hold, over time.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Condition {
     /// The signals that it depends on.
     pub signals: Vec<String>,
@@ -33,7 +35,7 @@ pub struct Condition {
 }
 
 /// A level that a specification compares a signal with.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Bound {
     /// The signal.
     pub signal: String,
@@ -42,7 +44,7 @@ pub struct Bound {
 }
 
 /// Where a [`Bound`] lies.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Level {
     /// At a number.
     Constant(f64),

@@ -1,5 +1,6 @@
 //! One signal over time, in bounded memory.
 
+use serde::{Deserialize, Serialize};
 use simwatch_payloads::signals::{Column, Presence, TimeBase, Value};
 
 use super::thinning::{MAX_FOCI, thin};
@@ -12,7 +13,7 @@ const MAX_LABELS: usize = 64;
 const GAP_FACTOR: u32 = 10;
 
 /// What lies between the points of a [`Series`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Shape {
     /// They are samples of something continuous.
     Sampled,
@@ -24,7 +25,7 @@ pub enum Shape {
 
 /// A signal as it is plotted. However many samples it is given, it keeps a bounded number of
 /// points, and among them the least value, the greatest and a gap of every short stretch of time.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Series {
     name: String,
     shape: Shape,

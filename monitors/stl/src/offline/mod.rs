@@ -1,5 +1,6 @@
 //! Evaluation of a whole trace.
 
+pub(crate) mod brief;
 pub(crate) mod dense;
 mod discrete;
 mod scan;

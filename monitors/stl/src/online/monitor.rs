@@ -160,9 +160,34 @@ impl OnlineMonitor {
 
     /// Adds all the rows of a trace as one update. There is no answer before the first sample.
     pub fn update_batch(&mut self, trace: &Trace<'_>) -> Result<Option<Answer>, Diagnostic> {
+        self.for_each_row(trace, |judge, time, row, is_last| {
+            judge.push(time, row, is_last);
+            Ok(())
+        })?;
+        let judge = self.started.as_mut().map(|started| &mut started.judge);
+        Ok(judge.filter(|judge| judge.has_rows()).map(Judge::answer))
+    }
+
+    /// Adds each row of a trace as an update of its own, and gives `take` each answer.
+    #[inline]
+    pub fn update_each(
+        &mut self,
+        trace: &Trace<'_>,
+        mut take: impl FnMut(&Answer),
+    ) -> Result<(), Diagnostic> {
+        self.for_each_row(trace, |judge, time, row, _| judge.update(time, row).map(|it| take(&it)))
+    }
+
+    /// `add` is also told whether a row is the last.
+    #[inline(always)]
+    fn for_each_row(
+        &mut self,
+        trace: &Trace<'_>,
+        mut add: impl FnMut(&mut Judge, i64, &[f64], bool) -> Result<(), Diagnostic>,
+    ) -> Result<(), Diagnostic> {
         let given = trace.time_base();
         if self.started.is_none() {
-            let Some(first) = trace.times().first() else { return Ok(None) };
+            let Some(first) = trace.times().first() else { return Ok(()) };
             let usual = Clock::base_for(given.units(*first));
             let own = if given.in_seconds() { given } else { given.with_unit(Time::secs(1)) };
             // Floats that happen to be small get ticks too fine for the rest of a run.
@@ -180,9 +205,9 @@ impl OnlineMonitor {
                 judge.admit(if is_same { *time } else { clock.ticks(given.units(*time))? })?;
             samples.copy_row(index, row);
             *is_row_stale = false;
-            judge.push(time, row, index + 1 == samples.len());
+            add(judge, time, row, index + 1 == samples.len())?;
         }
-        Ok(judge.has_rows().then(|| judge.answer()))
+        Ok(())
     }
 
     /// Says that there are no more samples up to and including `time`, so that deadlines expire.

@@ -142,7 +142,8 @@ impl Reader<'_> {
         }
         // The original looks in the working directory alone, so its users' files may rely on that.
         let beside = from.with_file_name(name);
-        let path = if !beside.exists() && Path::new(name).exists() { name.into() } else { beside };
+        let exists = |path: &Path| simwatch_diagnostics::locate(path).exists();
+        let path = if !exists(&beside) && exists(name.as_ref()) { name.into() } else { beside };
         if let Some(start) = self.open.iter().position(|(open, _)| *open == identity(&path)) {
             let chain: Vec<&str> =
                 self.open[start..].iter().map(|(_, name)| name.as_str()).collect();
@@ -160,7 +161,7 @@ impl Reader<'_> {
 }
 
 fn identity(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+    simwatch_diagnostics::locate(path).canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
 /// Splits at white space, and at the commas and quotes of a spreadsheet's export. A comma between

@@ -103,7 +103,7 @@ impl CController {
     /// Loads a library, which runs its code.
     pub fn open(named: &Path) -> Result<Self, Diagnostic> {
         static OPENED: Opened<Shared> = Opened::new();
-        if !named.exists() {
+        if !simwatch_diagnostics::locate(named).exists() {
             return Err(Diagnostic::new(format!("there is no library `{}`", named.display()))
                 .hint("build it first, as with `cc -shared -fPIC door.c -o door.so`"));
         }
