@@ -3,10 +3,13 @@
 use std::hash::BuildHasher;
 
 use foldhash::{HashMap, fast::RandomState};
-use hashbrown::HashTable;
+
 use serde::{Deserialize, Serialize};
 
-use super::rows::{EMPTY_LIST, Rows, Slot};
+use super::{
+    rows::{EMPTY_LIST, Rows, Slot},
+    table::Table,
+};
 use crate::form::{Form, Scope, row};
 
 /// The instance of the script itself.
@@ -32,7 +35,7 @@ struct Block {
     namesakes: HashMap<u64, u64>,
     /// By parent and key.
     #[serde(skip)]
-    table: HashTable<Slot>,
+    table: Table,
 }
 
 impl Instances {
@@ -42,7 +45,7 @@ impl Instances {
             stand_in: rows.add(&scope.template).expect("a script is far smaller"),
             unused: Vec::new(),
             namesakes: HashMap::default(),
-            table: HashTable::new(),
+            table: Table::default(),
         };
         let blocks = form.scopes.iter().map(block).collect();
         Self { rows, blocks, count: 0, most: 0, hasher: RandomState::default() }
@@ -69,15 +72,13 @@ impl Instances {
 
     #[inline]
     pub(super) fn find(&self, scope: usize, parent: Slot, key: u64) -> Option<Slot> {
-        let is_it =
-            |slot: &Slot| self.rows[(*slot, row::KEY)] == key && self.parent(*slot) == parent;
-        self.blocks[scope].table.find(self.hash(parent, key), is_it).copied()
+        let is_it = |slot| self.rows[(slot, row::KEY)] == key && self.parent(slot) == parent;
+        self.table(scope).find(self.hash(parent, key), is_it)
     }
 
-    /// The instance that most likely has that hash.
     #[inline]
-    pub(super) fn guess(&self, scope: usize, hash: u64) -> Option<Slot> {
-        self.blocks[scope].table.iter_hash(hash).next().copied()
+    pub(super) fn table(&self, scope: usize) -> &Table {
+        &self.blocks[scope].table
     }
 
     /// The instances of an inner block that have `key`, under any parent.
@@ -120,10 +121,8 @@ impl Instances {
     }
 
     fn index(&mut self, scope: usize, slot: Slot) {
-        let Self { rows, blocks, hasher, .. } = self;
-        let hash =
-            |it: &Slot| hasher.hash_one((rows[(*it, row::KEY)], rows[(*it, row::PARENT)] as Slot));
-        blocks[scope].table.insert_unique(hash(&slot), slot, hash);
+        let hash = self.hash(self.parent(slot), self.rows[(slot, row::KEY)]);
+        self.blocks[scope].table.insert(hash, slot);
     }
 
     pub(super) fn remove(&mut self, form: &Form, number: usize, slot: Slot) {
@@ -131,9 +130,8 @@ impl Instances {
         let hash = self.hash(parent, key);
         self.set_ending(slot, false);
         let (scope, block, rows) = (&form.scopes[number], &mut self.blocks[number], &mut self.rows);
-        if let Ok(entry) = block.table.find_entry(hash, |it| *it == slot) {
-            block.unused.push(entry.remove().0);
-        }
+        block.table.remove(hash, slot);
+        block.unused.push(slot);
         rows[(parent, scope.list)] = rows.remove(rows[(parent, scope.list)], slot, row::SIBLINGS);
         if let Some(list) = block.namesakes.get_mut(&key) {
             *list = rows.remove(*list, slot, row::NAMESAKES);

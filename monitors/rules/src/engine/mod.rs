@@ -6,10 +6,12 @@ mod doubts;
 mod execute;
 mod instances;
 mod ledger;
+mod memory;
 mod prefetch;
 mod questions;
 mod rows;
 mod saved;
+mod table;
 mod texts;
 mod timers;
 

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::memory;
+
 /// An instance, as the index of the first word of its row.
 pub(super) type Slot = u32;
 
@@ -21,7 +23,7 @@ pub(super) fn first(list: u64) -> Option<Slot> {
     Some(halves(list)[0]).filter(|slot| *slot != NONE)
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Rows(pub(super) Vec<u64>);
 
 impl std::ops::Index<(Slot, u32)> for Rows {
@@ -44,8 +46,15 @@ impl Rows {
     /// Adds a row, unless slots have run out.
     pub(super) fn add(&mut self, row: &[u64]) -> Option<Slot> {
         let end = Slot::try_from(self.0.len() + row.len()).ok()?;
+        memory::reserve(&mut self.0, row.len());
         self.0.extend_from_slice(row);
         Some(end - row.len() as Slot)
+    }
+
+    /// Moves the words to where they are fastest to reach.
+    pub(super) fn rehouse(&mut self) {
+        let spare = self.0.capacity() - self.0.len();
+        memory::reserve(&mut self.0, spare + 1);
     }
 
     pub(super) fn overwrite(&mut self, slot: Slot, row: &[u64]) {

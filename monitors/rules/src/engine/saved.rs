@@ -43,6 +43,7 @@ impl Engine {
         }
         let mut state: State = postcard::from_bytes(state).map_err(|_| damaged())?;
         state.texts.reindex();
+        state.instances.rows.rehouse();
         state.instances.reindex(&script.0.form, 0, ROOT);
         Ok(Self::with_state(script, options, state))
     }

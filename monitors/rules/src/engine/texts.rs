@@ -3,16 +3,18 @@
 //! A whole number or a text of up to seven bytes is in the word itself. Any other is in a table for
 //! as long as something holds it.
 
-use std::{fmt, hash::BuildHasher};
+use std::{collections::BTreeMap, fmt, hash::BuildHasher};
 
-use compact_str::{CompactString, ToCompactString};
 use foldhash::fast::RandomState;
-use hashbrown::HashTable;
 use serde::{Deserialize, Serialize};
 use simwatch_expr::Word;
 use simwatch_payloads::signals::{SignalType, Value};
 
-use super::Argument;
+use super::{
+    Argument, memory,
+    rows::{Rows, Slot},
+    table::Table,
+};
 
 const TAG_BITS: u32 = 2;
 const SHORT: u64 = 1;
@@ -21,11 +23,12 @@ const NUMBERS: std::ops::Range<i64> = 0..1 << 61;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Texts {
-    /// Each text, and how often it is held.
-    entries: Vec<(CompactString, u32)>,
-    unused: Vec<u32>,
+    /// A row for each text: a word with its length above the count of its holders, and its bytes.
+    rows: Rows,
+    /// By the size of the row.
+    unused: BTreeMap<usize, Vec<Slot>>,
     #[serde(skip)]
-    table: HashTable<u32>,
+    pub(super) table: Table,
     #[serde(skip)]
     hasher: RandomState,
 }
@@ -51,13 +54,22 @@ pub(super) fn inline(value: Value<'_>) -> Option<Word> {
     NUMBERS.contains(&number).then(|| bytemuck::cast(number << TAG_BITS))
 }
 
-pub(super) fn listed(entry: u32) -> Word {
+pub(super) fn listed(entry: Slot) -> Word {
     bytemuck::cast(u64::from(entry) << TAG_BITS | LISTED)
 }
 
-fn entry(word: Word) -> Option<usize> {
+#[inline]
+fn entry(word: Word) -> Option<Slot> {
     let bits: u64 = bytemuck::cast(word);
-    (bits & 3 == LISTED).then_some((bits >> TAG_BITS) as usize)
+    (bits & 3 == LISTED).then_some((bits >> TAG_BITS) as Slot)
+}
+
+/// The words in the row of a text. Long ones come in few sizes, so that their rows are reused.
+fn row_size(length: usize) -> usize {
+    match 1 + length.div_ceil(8) {
+        size @ ..=8 => size,
+        size => size.next_power_of_two(),
+    }
 }
 
 impl Texts {
@@ -67,49 +79,71 @@ impl Texts {
         match (inline(value), value) {
             (Some(word), _) => word,
             (_, Value::Text(text)) => self.hold_listed(text),
-            _ => self.hold(Value::Text(&value.to_compact_string())),
+            _ => self.hold(Value::Text(&value.to_string())),
         }
     }
 
     fn hold_listed(&mut self, text: &str) -> Word {
-        let Self { entries, unused, table, hasher } = self;
-        let hash = hasher.hash_one(text);
-        if let Some(known) = table.find(hash, |at| entries[*at as usize].0 == text) {
-            entries[*known as usize].1 += 1;
-            return listed(*known);
-        }
-        let at = unused.pop().unwrap_or_else(|| {
-            entries.push(Default::default());
-            entries.len() as u32 - 1
-        });
-        entries[at as usize] = (text.into(), 1);
-        table.insert_unique(hash, at, |at| hasher.hash_one(entries[*at as usize].0.as_str()));
-        listed(at)
+        let hash = self.hash(text.as_bytes());
+        let slot = self.table.find(hash, |slot| self.bytes(slot) == text.as_bytes());
+        let Some(slot) = slot.or_else(|| self.add(hash, text.as_bytes())) else {
+            return Word::missing(SignalType::Text);
+        };
+        self.rows[(slot, 0)] += 1;
+        listed(slot)
+    }
+
+    /// Fails if slots have run out.
+    fn add(&mut self, hash: u64, text: &[u8]) -> Option<Slot> {
+        let (length, size) = (u32::try_from(text.len()).ok()?, row_size(text.len()));
+        let reused = self.unused.get_mut(&size).and_then(Vec::pop);
+        let slot = reused.or_else(|| {
+            let words = &mut self.rows.0;
+            let end = Slot::try_from(words.len() + size).ok()?;
+            memory::reserve(words, size);
+            words.resize(end as usize, 0);
+            Some(end - size as Slot)
+        })?;
+        self.rows[(slot, 0)] = u64::from(length) << 32;
+        let room: &mut [u8] = bytemuck::cast_slice_mut(&mut self.rows.0[slot as usize + 1..]);
+        room[..text.len()].copy_from_slice(text);
+        self.table.insert(hash, slot);
+        Some(slot)
+    }
+
+    #[inline]
+    fn bytes(&self, slot: Slot) -> &[u8] {
+        let length = (self.rows[(slot, 0)] >> 32) as usize;
+        &bytemuck::cast_slice(&self.rows.0[slot as usize + 1..])[..length]
+    }
+
+    #[inline]
+    fn is_held(&self, slot: Slot) -> bool {
+        self.rows[(slot, 0)] as u32 > 0
     }
 
     /// Holds a text once more.
     #[inline]
     pub(crate) fn retain(&mut self, word: Word) {
-        if let Some(at) = entry(word) {
-            self.entries[at].1 += 1;
+        if let Some(slot) = entry(word) {
+            self.rows[(slot, 0)] += 1;
         }
     }
 
     #[inline]
     pub(crate) fn release(&mut self, word: Word) {
-        if let Some(at) = entry(word) {
-            self.entries[at].1 -= 1;
-            if self.entries[at].1 == 0 {
-                self.forget(at);
+        if let Some(slot) = entry(word) {
+            self.rows[(slot, 0)] -= 1;
+            if !self.is_held(slot) {
+                self.forget(slot);
             }
         }
     }
 
-    fn forget(&mut self, at: usize) {
-        let hash = self.hasher.hash_one(std::mem::take(&mut self.entries[at].0).as_str());
-        if let Ok(found) = self.table.find_entry(hash, |it| *it as usize == at) {
-            self.unused.push(found.remove().0);
-        }
+    fn forget(&mut self, slot: Slot) {
+        let (hash, size) = (self.hash(self.bytes(slot)), row_size(self.bytes(slot).len()));
+        self.table.remove(hash, slot);
+        self.unused.entry(size).or_default().push(slot);
     }
 
     /// The value of a word of any type.
@@ -119,46 +153,40 @@ impl Texts {
             SignalType::Int => word.int().map(Argument::Int),
             SignalType::Bool => word.bool().map(Argument::Bool),
             SignalType::Float => Some(Argument::Float(word.float())),
-            SignalType::Text => Some(Argument::Text(self.text(word).into())),
+            SignalType::Text => Some(Argument::Text(self.text(word))),
         }
     }
 
-    fn text(&self, word: Word) -> CompactString {
+    fn text(&self, word: Word) -> String {
         let bits: u64 = bytemuck::cast(word);
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         match entry(word) {
-            Some(at) => self.entries[at].0.clone(),
-            None if bits & SHORT == 0 => (bits >> TAG_BITS).to_compact_string(),
-            None => {
-                let length = usize::from(bits as u8 >> TAG_BITS);
-                CompactString::from_utf8_lossy(&bits.to_le_bytes()[1..=length])
-            }
+            Some(slot) => text(self.bytes(slot)),
+            None if bits & SHORT == 0 => (bits >> TAG_BITS).to_string(),
+            None => text(&bits.to_le_bytes()[1..=usize::from(bits as u8 >> TAG_BITS)]),
         }
     }
 
-    pub(super) fn hash(&self, text: &str) -> u64 {
+    #[inline]
+    pub(super) fn hash(&self, text: &[u8]) -> u64 {
         self.hasher.hash_one(text)
     }
 
-    /// The entry that most likely has the text with that hash.
+    /// Reads both ends of a text of that length, to bring it into the cache.
     #[inline]
-    pub(super) fn guess(&self, hash: u64) -> Option<u32> {
-        self.table.iter_hash(hash).next().copied()
-    }
-
-    /// Reads an entry, to bring it into the cache.
-    #[inline]
-    pub(super) fn touch(&self, entry: u32) -> u64 {
-        let (text, holders) = &self.entries[entry as usize];
-        u64::from(*holders) + u64::from(text.as_bytes().first().copied().unwrap_or(0))
+    pub(super) fn touch(&self, slot: Slot, length: usize) -> u64 {
+        self.rows[(slot, 0)] ^ self.rows.0.get(slot as usize + length.div_ceil(8)).unwrap_or(&0)
     }
 
     /// Makes the table again, which is not saved.
     pub(super) fn reindex(&mut self) {
-        let Self { entries, table, hasher, .. } = self;
-        let hash = |at: &u32| hasher.hash_one(entries[*at as usize].0.as_str());
-        *table = HashTable::with_capacity(entries.len());
-        for at in (0..entries.len() as u32).filter(|at| entries[*at as usize].1 > 0) {
-            table.insert_unique(hash(&at), at, hash);
+        self.rows.rehouse();
+        let mut slot = 0;
+        while (slot as usize) < self.rows.0.len() {
+            if self.is_held(slot) {
+                self.table.insert(self.hash(self.bytes(slot)), slot);
+            }
+            slot += row_size(self.bytes(slot).len()) as Slot;
         }
     }
 }
