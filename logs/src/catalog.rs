@@ -5,6 +5,7 @@ use simwatch_payloads::signals::{SignalType, TimeBase};
 use crate::{
     ReadOptions, Result, can,
     input::{self, Input},
+    literal::DecimalMark,
     mcap,
     note::Notes,
     stream::Sink,
@@ -71,6 +72,7 @@ pub(crate) struct Catalog {
     /// Whether signals may yet turn up in a part that has not been looked at.
     pub(crate) is_partial: bool,
     pub(crate) is_table: bool,
+    pub(crate) mark: DecimalMark,
 }
 
 impl Catalog {
@@ -85,6 +87,7 @@ impl Catalog {
             streams,
             is_partial: false,
             is_table: false,
+            mark: DecimalMark::Point,
         }
     }
 }

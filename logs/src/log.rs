@@ -5,7 +5,7 @@ use simwatch_diagnostics::{Diagnostic, suggest};
 use simwatch_payloads::signals::{SignalType, TimeBase};
 
 use crate::{
-    Batches, LogSource, Note, Result, Signal, Span, Survey, can,
+    Batches, LogSource, Note, Records, Result, Signal, Span, Survey, can,
     stream::{Address, Feed, all_notes},
 };
 
@@ -92,6 +92,12 @@ impl Log {
             selected.push((at, Signal { name: name.as_ref().to_owned(), ..self.describe(at) }));
         }
         Ok(Batches::new(self.feeds, selected, self.time_base, self.max_gap))
+    }
+
+    /// Starts to read its tables as lists of events, with the fields called `fields`, in any letter
+    /// case. A row or a whole table may lack any of them.
+    pub fn records(self, fields: &[String]) -> Result<Records> {
+        Records::new(self.feeds, fields)
     }
 
     /// Reads the whole log, in bounded memory, to say what each signal holds.

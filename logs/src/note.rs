@@ -63,15 +63,19 @@ impl Note {
         Self::new(Severity::Info, message)
     }
 
-    pub(crate) fn warning(message: impl fmt::Display) -> Self {
+    /// One of [`Severity::Warning`].
+    pub fn warning(message: impl fmt::Display) -> Self {
         Self::new(Severity::Warning, message)
     }
 
-    pub(crate) fn loss(message: impl fmt::Display) -> Self {
+    /// One of [`Severity::DataLoss`].
+    pub fn loss(message: impl fmt::Display) -> Self {
         Self::new(Severity::DataLoss, message)
     }
 
-    pub(crate) fn hint(self, hint: impl fmt::Display) -> Self {
+    /// Sets the remedy.
+    #[must_use]
+    pub fn hint(self, hint: impl fmt::Display) -> Self {
         Self { hint: Some(hint.to_string()), ..self }
     }
 }
@@ -94,7 +98,7 @@ impl fmt::Display for Note {
 }
 
 /// One log's notes. Repeats are counted, so that a flood takes no memory.
-pub(crate) struct Notes {
+pub struct Notes {
     file: String,
     list: Vec<Note>,
     /// The index in `list` of each kind of trouble and the stream or signal that has it.
@@ -104,7 +108,8 @@ pub(crate) struct Notes {
 impl Notes {
     const PLACES_KEPT: usize = 5;
 
-    pub(crate) fn new(file: &str) -> Self {
+    /// For the log called `file`.
+    pub fn new(file: &str) -> Self {
         Self { file: file.to_owned(), list: Vec::new(), repeated: Default::default() }
     }
 
@@ -115,7 +120,7 @@ impl Notes {
 
     /// Adds `first()`, or counts a repeat if `key` has come up before.
     #[cold]
-    pub(crate) fn tally(
+    pub fn tally(
         &mut self,
         key: (&'static str, usize),
         place: impl Into<Option<Place>>,
@@ -136,13 +141,14 @@ impl Notes {
         }
     }
 
-    pub(crate) fn list(&self) -> &[Note] {
+    /// The notes so far.
+    pub fn list(&self) -> &[Note] {
         &self.list
     }
 }
 
 /// A piece of a log in backquotes, short and printable enough for a message.
-pub(crate) fn quoted(text: &str) -> String {
+pub fn quoted(text: &str) -> String {
     const SHOWN: usize = 60;
     let printable = |c: char| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c };
     let shown: String = text.chars().take(SHOWN).map(printable).collect();

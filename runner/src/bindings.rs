@@ -47,9 +47,14 @@ impl Binding {
         &self.name
     }
 
+    /// What it stands for, as the name of one signal.
+    pub(crate) fn signal(&self) -> &str {
+        self.value.trim_matches('`')
+    }
+
     fn resolve(&self, type_of: &mut TypeOf<'_>) -> Result<(Input, SignalType), Diagnostic> {
         // A signal may be called `gyro[0]` or `speed (km/h)`, which as a formula would need quotes.
-        let signal = self.value.trim_matches('`');
+        let signal = self.signal();
         let unknown = match type_of(signal) {
             Ok(of) => return Ok((Input::Signal(signal.to_owned()), of)),
             Err(unknown) => unknown,
@@ -205,7 +210,7 @@ impl<M: SignalMonitor + ?Sized> SignalMonitor for Bound<M> {
     }
 
     fn declared_type(&self, signal: &str) -> Option<SignalType> {
-        match self.bindings.iter().rfind(|binding| binding.value.trim_matches('`') == signal) {
+        match self.bindings.iter().rfind(|binding| binding.signal() == signal) {
             Some(binding) => self.monitor.declared_type(&binding.name),
             None if self.bindings.iter().any(|binding| binding.name == signal) => None,
             None => self.monitor.declared_type(signal),
@@ -215,7 +220,7 @@ impl<M: SignalMonitor + ?Sized> SignalMonitor for Bound<M> {
     fn compared_texts(&self) -> Vec<(String, String)> {
         let bound = |(name, text): (String, String)| {
             let binding = self.bindings.iter().rfind(|binding| binding.name == name);
-            (binding.map_or(name, |binding| binding.value.trim_matches('`').to_owned()), text)
+            (binding.map_or(name, |binding| binding.signal().to_owned()), text)
         };
         self.monitor.compared_texts().into_iter().map(bound).collect()
     }

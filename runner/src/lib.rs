@@ -5,6 +5,8 @@ mod analysis;
 mod bindings;
 mod cluster;
 mod elevator;
+mod event_log;
+mod following;
 mod inputs;
 mod jobs;
 mod model;

@@ -4,27 +4,32 @@ use std::{
     ops::ControlFlow,
     path::{Path, PathBuf},
     sync::Arc,
-    time::Duration,
 };
 
-use crossbeam_channel::RecvTimeoutError;
 use serde::{Deserialize, Serialize};
 use simwatch_diagnostics::{Diagnostic, suggest};
-use simwatch_logs::{Batches, Log, Note, Severity};
+use simwatch_logs::{Batches, Log, Records};
 use simwatch_monitors::{Finding, Host, Report, Semantics, SignalMonitor, SignalOptions};
-use simwatch_payloads::signals::{Batch, SignalType};
+use simwatch_payloads::signals::SignalType;
+use simwatch_rules::Script;
 use simwatch_stl::{Formula, Specification};
 
-use crate::{Binding, Ron, Setting, bindings::Bound, scenario::has_extension, to_ron};
+use crate::{
+    Binding, Ron, Setting,
+    bindings::Bound,
+    event_log::EventLog,
+    following::{ReadAhead, conclude},
+    scenario::has_extension,
+    to_ron,
+};
 
 type Reader = fn(&Path) -> Result<Spec, Diagnostic>;
 
 const LANGUAGES: &[(&str, Reader)] = &[
     ("stl", |path| Ok(Spec::new(Specification::read(path)?))),
     ("lola", |path| Ok(simwatch_lola::Specification::read(path)?.into())),
+    ("rules", |path| Ok(Script::read(path)?.into())),
 ];
-/// How often a check that waits for a pipe asks whether to go on.
-const PATIENCE: Duration = Duration::from_millis(100);
 
 /// A specification that can watch a simulation, a recording or a log.
 #[derive(Clone)]
@@ -33,6 +38,8 @@ pub struct Spec {
     make: Arc<dyn Fn() -> Box<dyn SignalMonitor> + Send + Sync>,
     /// Set if it is in Lola.
     pub(crate) streams: Option<simwatch_lola::Specification>,
+    /// Set if it is a script of rules.
+    rules: Option<Script>,
     /// The constants that have been overridden.
     constants: Vec<Setting>,
     /// The time model. The default is held for simulations and recordings, and discrete for logs.
@@ -66,6 +73,7 @@ impl Spec {
             file: None,
             make,
             streams: None,
+            rules: None,
             constants: Vec::new(),
             semantics: None,
             bindings: Vec::new(),
@@ -150,7 +158,35 @@ impl Spec {
 
     /// Checks a log as its rows come, in memory that does not grow with it.
     pub fn follow(&self, log: Log, follow: Follow<'_>) -> Result<Report, Diagnostic> {
-        self.follow_with((self.make)(), log, follow, |_| Ok(()))
+        match self.rules.as_ref().filter(|script| !script.watches_signals()) {
+            Some(script) => self.follow_events(script, log, follow),
+            None => self.follow_with((self.make)(), log, follow, |_| Ok(())),
+        }
+    }
+
+    fn follow_events(
+        &self,
+        script: &Script,
+        log: Log,
+        follow: Follow<'_>,
+    ) -> Result<Report, Diagnostic> {
+        let Follow { keep_all_findings, on_finding, progress } = follow;
+        let (mut events, records) = EventLog::open(script, &self.bindings, log, keep_all_findings)?;
+        let (mut notes, cut_short) =
+            ReadAhead::new(records, Records::notes).follow(progress, |block| {
+                events.apply(block.iter())?;
+                events
+                    .engine
+                    .take_findings()
+                    .iter()
+                    .for_each(|(name, finding)| on_finding(name, finding));
+                Ok(block.iter().len())
+            })?;
+        let monitors = events.finish(&mut notes);
+        Ok(conclude(
+            Report { monitors, cut_short, all_findings: keep_all_findings, ..Report::default() },
+            &notes,
+        ))
     }
 
     /// The same with a monitor of the caller's, which `inspect` gets whenever it has moved on.
@@ -190,52 +226,21 @@ impl Spec {
                 }
             }
         }
-        let mut notes = log.notes();
-        let parcels = read_ahead(log.select(inputs)?);
-
-        let mut report = Report { all_findings: keep_all_findings, ..Report::default() };
         let mut tell = |monitor: &mut Bound<M>| {
             monitor.take_findings().iter().for_each(|(name, finding)| on_finding(name, finding));
             inspect(&mut monitor.monitor)
         };
-        let (mut rows, mut has_lost_data) = (0, false);
-        loop {
-            match parcels.recv_timeout(PATIENCE) {
-                Ok(Parcel::Rows(batch)) => {
-                    let batch = batch?;
-                    rows += batch.len() as u64;
-                    monitor.feed(&batch)?;
-                    tell(&mut monitor)?;
-                }
-                Ok(Parcel::End(all_notes)) => {
-                    has_lost_data =
-                        all_notes.iter().any(|note| note.severity == Severity::DataLoss);
-                    notes = all_notes;
-                    break;
-                }
-                Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => {
-                    return Err(Diagnostic::new("the log's reader failed"));
-                }
-            }
-            if progress(rows).is_break() {
-                report.cut_short = Some("interrupted".to_owned());
-                break;
-            }
-        }
-        report.monitors = monitor.finish();
+        let (notes, cut_short) =
+            ReadAhead::new(log.select(inputs)?, Batches::notes).follow(progress, |batch| {
+                monitor.feed(&batch)?;
+                tell(&mut monitor).map(|()| batch.len())
+            })?;
+        let monitors = monitor.finish();
         tell(&mut monitor)?;
-        for monitor in report.monitors.iter_mut().filter(|_| has_lost_data) {
-            monitor.inconclusive.get_or_insert_with(|| {
-                "part of the log could not be read; the notes say which".to_owned()
-            });
-        }
-        report.subject = notes.first().map(|note| note.file.clone()).unwrap_or_default();
-        report.notes = notes
-            .iter()
-            .flat_map(|note| note.to_string().lines().map(String::from).collect::<Vec<_>>())
-            .collect();
-        Ok(report)
+        Ok(conclude(
+            Report { monitors, cut_short, all_findings: keep_all_findings, ..Report::default() },
+            &notes,
+        ))
     }
 
     /// With the settings that a scenario gives it.
@@ -299,6 +304,13 @@ impl From<simwatch_lola::Specification> for Spec {
     }
 }
 
+impl From<Script> for Spec {
+    fn from(script: Script) -> Self {
+        let own = script.clone();
+        Self { rules: Some(script), ..Self::made_by(Arc::new(move || Box::new(own.monitor()))) }
+    }
+}
+
 /// What a scenario may say of a specification.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -306,19 +318,4 @@ struct Settings {
     semantics: Option<String>,
     map: Vec<String>,
     set: Vec<String>,
-}
-
-enum Parcel {
-    Rows(Result<Batch<'static>, Diagnostic>),
-    End(Vec<Note>),
-}
-
-/// Reads on another thread, so that a silent pipe cannot keep the check from being stopped.
-fn read_ahead(mut batches: Batches) -> crossbeam_channel::Receiver<Parcel> {
-    let (sender, parcels) = crossbeam_channel::bounded(2);
-    std::thread::spawn(move || {
-        batches.by_ref().try_for_each(|batch| sender.send(Parcel::Rows(batch)).ok())?;
-        sender.send(Parcel::End(batches.notes())).ok()
-    });
-    parcels
 }

@@ -159,7 +159,7 @@ impl Batches {
 
     fn pass_through(&mut self) -> Batch<'static> {
         let lane = &mut self.lanes[0];
-        let Chunk { times, columns } = std::mem::take(&mut lane.due);
+        let Chunk { times, columns, .. } = std::mem::take(&mut lane.due);
         let holds = lane.outputs.iter_mut().zip(columns);
         let columns = holds.map(|((_, hold), cells)| hold.fill(cells, &times)).collect();
         Batch::new(times, columns)

@@ -18,6 +18,8 @@ const WILD_STEPS: i64 = 10;
 pub(crate) struct Chunk {
     pub(crate) times: Vec<i64>,
     pub(crate) columns: Vec<Cells>,
+    /// Empty unless they are kept.
+    pub(crate) places: Vec<Place>,
 }
 
 /// How a source's own ticks become those of the whole log.
@@ -47,6 +49,8 @@ pub(crate) struct Rows {
     /// The first and last times that were handed on.
     pub(crate) span: Option<(i64, i64)>,
     times: Vec<i64>,
+    /// Where each row is, if that is wanted.
+    places: Option<Vec<Place>>,
     index: usize,
     name: String,
     timing: Timing,
@@ -67,6 +71,7 @@ impl Rows {
             names: Vec::new(),
             span: None,
             times: Vec::new(),
+            places: None,
             index,
             name: stream.name.clone(),
             timing,
@@ -75,6 +80,11 @@ impl Rows {
             has_unplaced: false,
             spellings: Default::default(),
         }
+    }
+
+    /// Wants every row, each with its place.
+    pub(crate) fn keep_places(&mut self) {
+        (self.is_wanted, self.places) = (true, Some(Vec::new()));
     }
 
     /// Starts a row. The reader then appends to every column.
@@ -87,6 +97,9 @@ impl Rows {
         self.recent = [time, self.recent[0], self.recent[1]];
         self.on_probation = Some(place);
         self.times.push(time);
+        if let Some(places) = &mut self.places {
+            places.push(place);
+        }
     }
 
     #[cold]
@@ -105,6 +118,7 @@ impl Rows {
     /// Starts a row with no usable time, of which the reader has made a note.
     pub(crate) fn begin_unplaced(&mut self) {
         self.times.push(UNPLACED);
+        self.places.iter_mut().for_each(|places| places.push(Place::Row(0)));
         (self.on_probation, self.has_unplaced) = (None, true);
     }
 
@@ -248,6 +262,9 @@ impl Rows {
 
     fn rearrange(&mut self, rows: &[usize]) {
         self.times = rows.iter().map(|row| self.times[*row]).collect();
+        if let Some(places) = &mut self.places {
+            *places = rows.iter().map(|row| places[*row]).collect();
+        }
         for column in &mut self.columns {
             *column = column.gather(rows.iter().copied());
         }
@@ -262,7 +279,9 @@ impl Rows {
         let mut rest = Vec::with_capacity(self.times.len());
         rest.extend(self.times.drain(count..));
         let times = std::mem::replace(&mut self.times, rest);
-        Chunk { times, columns: self.columns.iter_mut().map(|c| c.take_front(count)).collect() }
+        let columns = self.columns.iter_mut().map(|cells| cells.take_front(count)).collect();
+        let places = self.places.iter_mut().flat_map(|places| places.drain(..count)).collect();
+        Chunk { times, columns, places }
     }
 
     /// Forgets the first `count` rows, which have been used in place.

@@ -172,6 +172,7 @@ impl Clock {
                 time_base: base,
                 time_hint,
                 is_table: true,
+                mark,
                 ..Catalog::new(format, &origin, streams)
             },
         ))
