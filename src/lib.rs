@@ -44,6 +44,12 @@ pub mod lola {
     pub use simwatch_monitors::{Region, TriggerReport};
 }
 
+/// Event-condition-action rules, on events from any source.
+pub mod rules {
+    pub use simwatch_instrument::Hooks;
+    pub use simwatch_rules::*;
+}
+
 /// What a report keeps of its signals for the plots of a [`Page`], and what a search adds to one.
 pub mod plot {
     pub use simwatch_monitors::{Bound, Condition, Level, Plotted, Series, Shape};
@@ -129,6 +135,8 @@ mod manual {
     struct Html;
     #[doc = include_str!("../docs/monitors.md")]
     struct Monitors;
+    #[doc = include_str!("../docs/rules.md")]
+    struct Rules;
     #[doc = include_str!("../docs/testing.md")]
     struct Testing;
 }

@@ -1,4 +1,7 @@
-use std::{fs, path::PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use clap::Args;
 use simwatch_diagnostics::{Diagnostic, write_whole};
@@ -25,19 +28,33 @@ pub(in crate::commands) struct Client {
 
 impl Client {
     pub(super) fn execute(self) -> Result<Verdict, Diagnostic> {
-        let files =
-            CLIENTS.iter().filter(|file| file.language.eq_ignore_ascii_case(&self.language));
-        let files: Vec<_> = files.map(|file| (self.output.join(file.path), file.text)).collect();
-        for (path, text) in files.iter().filter(|_| !self.force) {
-            if fs::read(path).is_ok_and(|found| found != text.as_bytes()) {
-                return Err(Diagnostic::new(format!("`{}` exists, and differs", path.display()))
-                    .hint("add --force to replace it, or name another folder with -o"));
-            }
-        }
-        for (path, text) in files {
-            write_whole(&path, text.as_bytes())?;
-            print(&format!("wrote {}\n", path.display()))?;
-        }
+        write_sources(&self.output, sources(&self.language), |_| self.force)?;
         Ok(Verdict::Satisfied)
     }
+}
+
+/// The path and text of each file of a language's client.
+pub(super) fn sources(language: &str) -> impl Iterator<Item = (&str, &str)> {
+    let files = CLIENTS.iter().filter(|file| file.language.eq_ignore_ascii_case(language));
+    files.map(|file| (file.path, file.text))
+}
+
+/// Writes none of `files` if one would replace other contents that `may_replace` refuses.
+pub(super) fn write_sources<'f>(
+    folder: &Path,
+    files: impl Iterator<Item = (&'f str, &'f str)>,
+    may_replace: impl Fn(&[u8]) -> bool,
+) -> Result<(), Diagnostic> {
+    let files: Vec<_> = files.map(|(path, text)| (folder.join(path), text)).collect();
+    for (path, text) in &files {
+        if fs::read(path).is_ok_and(|found| found != text.as_bytes() && !may_replace(&found)) {
+            return Err(Diagnostic::new(format!("`{}` exists, and differs", path.display()))
+                .hint("add --force to replace it, or name another folder with -o"));
+        }
+    }
+    for (path, text) in files {
+        write_whole(&path, text.as_bytes())?;
+        print(&format!("wrote {}\n", path.display()))?;
+    }
+    Ok(())
 }

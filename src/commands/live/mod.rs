@@ -1,6 +1,7 @@
 //! The subcommands that watch a running system.
 
 mod client;
+mod instrument;
 mod serve;
 
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use simwatch_runner::Registry;
 pub(super) enum Command {
     Serve(Box<serve::Serve>),
     Client(client::Client),
+    Instrument(instrument::Instrument),
 }
 
 impl Command {
@@ -21,6 +23,7 @@ impl Command {
         match self {
             Self::Serve(serve) => serve.execute(),
             Self::Client(client) => client.execute(),
+            Self::Instrument(instrument) => instrument.execute(),
         }
     }
 }
