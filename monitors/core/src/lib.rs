@@ -22,6 +22,8 @@ pub use host::{Host, HostOptions, Tap, TraceWindow, panic_text};
 pub use monitor::{AnyMonitor, Event, Monitor, Requirement};
 pub use plot::{Bound, Condition, Level, Plotted, Series, Shape, View};
 pub use report::{Change, Failure, Finding, MonitorReport, Report, RunFacts, Verdict};
-pub use signal_monitor::{Interval, Robustness, Semantics, SignalMonitor, SignalOptions};
+pub use signal_monitor::{
+    Interval, Lead, Need, Robustness, Semantics, SignalMonitor, SignalOptions,
+};
 pub use summary::{Summary, SummaryValue};
 pub use trigger::{Region, TriggerReport};

@@ -79,6 +79,9 @@ pub struct SignalOptions {
     pub keep_plots: bool,
     /// Start periodic streams at the first row, because time 0 is not when the recording began.
     pub starts_at_first_row: bool,
+    /// Fill in [`Robustness::leads`]. Memory then grows with the trace, warnings come only at its
+    /// end, and a requirement that holds reports just its margin and whether it was exercised.
+    pub keep_leads: bool,
 }
 
 /// Nanoseconds and discrete time.
@@ -91,6 +94,7 @@ impl Default for SignalOptions {
             keep_robustness_signal: false,
             keep_plots: false,
             starts_at_first_row: false,
+            keep_leads: false,
         }
     }
 }
@@ -155,6 +159,27 @@ pub struct Robustness {
     pub violation_count: u64,
     /// The time and robustness of each sample, if that was asked for.
     pub signal: Option<Vec<(f64, f64)>>,
+    /// The ways in which the formula could be violated, if that was asked for. They depend on the
+    /// formula alone, and only their numbers on the trace.
+    pub leads: Vec<Lead>,
+}
+
+/// One way to violate a formula, such as one conjunct in one stretch of time: everything in it has
+/// to fail. It tells a search more than the robustness, in which the largest unit hides the rest.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Lead {
+    /// A premise and its conclusion, say. Each has a unit of its own, and margins for one instant
+    /// or for the stretches of a window.
+    pub parts: Vec<Vec<Need>>,
+}
+
+/// A margin that has to fall below zero.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Need {
+    /// Never zero or NaN. It is infinite for a truth value.
+    pub margin: f64,
+    /// Nothing after this time can change it.
+    pub by: f64,
 }
 
 /// A stretch of time. In discrete time, its ends are its first and last samples.

@@ -14,6 +14,7 @@ mod binding;
 mod explain;
 mod fold;
 mod formula;
+mod leads;
 mod lower;
 mod margin;
 mod offline;

@@ -144,6 +144,21 @@ impl Plan {
         premises
     }
 
+    /// How many ticks ahead each node looks at most.
+    pub(crate) fn horizons(&self, base: TimeBase) -> Vec<i64> {
+        let mut horizons = Vec::<i64>::with_capacity(self.nodes.len());
+        for Node { operator, .. } in &self.nodes {
+            let own = match (operator.direction(), operator.window()) {
+                (Some(Direction::Future), Some(window)) => window.ticks_spanned(base),
+                (Some(Direction::Future), None) => i64::MAX,
+                _ => 0,
+            };
+            let inherited = operator.operands().iter().map(|operand| horizons[*operand]).max();
+            horizons.push(own.saturating_add(inherited.unwrap_or(0)));
+        }
+        horizons
+    }
+
     /// Whether the end of a trace can leave an operator short of data.
     pub(crate) fn can_be_cut_off(&self) -> bool {
         self.nodes.iter().any(|node| match node.operator {

@@ -322,7 +322,7 @@ impl Readings<Tally> {
                 .map(|(start, end)| Interval { start: units(start), end: units(end) })
                 .collect(),
             violation_count,
-            signal: None,
+            ..Robustness::default()
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use simwatch_diagnostics::Diagnostic;
 use simwatch_monitors::{
-    Finding, MonitorReport, Requirement, Semantics, Series, SignalOptions, Verdict,
+    Finding, MonitorReport, Requirement, Robustness, Semantics, Series, SignalOptions, Verdict,
 };
 use simwatch_payloads::{
     Time,
@@ -14,6 +14,7 @@ use crate::{
     binding::Binding,
     explain::Scene,
     formula::{check, explain_verdict},
+    leads::{self, Survey},
     margin::{Extreme, Readings, holds},
     offline,
     online::{Early, Stream},
@@ -59,6 +60,8 @@ pub(crate) struct Watch {
     fresh: Vec<Finding>,
     /// One for each input, if they are to be plotted.
     series: Vec<Series>,
+    /// Whether rows are only collected, because leads are wanted and may make judging needless.
+    is_deferred: bool,
 }
 
 impl Watch {
@@ -82,6 +85,7 @@ impl Watch {
                 .then(|| Early::new(&binding, demand.body, false)),
             row: vec![0.0; binding.types.len()],
             options: *options,
+            is_deferred: options.keep_leads,
             reader: Reader::default(),
             history: Samples::default(),
             rows: 0,
@@ -129,11 +133,10 @@ impl Watch {
         self.unknown_variants.retain(|(name, column)| {
             !matches!(columns[*column].values(), Values::Text { labels, .. } if labels.contains(name))
         });
-        for from in (0..samples.len()).step_by(MEMORY) {
-            let rows = from..samples.len().min(from + MEMORY);
-            self.history.append(&samples.slice(rows.clone()));
-            rows.for_each(|row| self.push(row >= samples.lead_in));
-            self.trim();
+        if self.is_deferred {
+            self.history.append(&samples);
+        } else {
+            self.judge(&samples);
         }
         for (series, column) in self.series.iter_mut().zip(columns) {
             series.extend(self.binding.base, times, column);
@@ -143,6 +146,15 @@ impl Watch {
             self.pass_time(samples.end, samples.end);
         }
         Ok(())
+    }
+
+    fn judge(&mut self, samples: &Samples<'_>) {
+        for from in (0..samples.len()).step_by(MEMORY) {
+            let rows = from..samples.len().min(from + MEMORY);
+            self.history.append(&samples.slice(rows.clone()));
+            rows.for_each(|row| self.push(row >= samples.lead_in));
+            self.trim();
+        }
     }
 
     /// Takes the next row of the history.
@@ -298,6 +310,9 @@ impl Watch {
     pub(crate) fn finish(&mut self) -> MonitorReport {
         self.history.end = self.end;
         self.history.lead_in = self.reader.lead_in();
+        if std::mem::take(&mut self.is_deferred) && self.history.len() > 0 {
+            return self.finish_with_leads();
+        }
         let (outcome, tallies) = match &self.stream {
             Some(stream) if self.rows > 0 => {
                 let (tallies, doubt) = (stream.finish(self.end), self.doubt.take());
@@ -329,6 +344,24 @@ impl Watch {
         }
         report.summary.add("robustness", robustness.value);
         MonitorReport { checks, inconclusive: reason, robustness: Some(robustness), ..report }
+    }
+
+    fn finish_with_leads(&mut self) -> MonitorReport {
+        let samples = std::mem::take(&mut self.history);
+        let Survey { leads, satisfied } = leads::survey(&self.binding, &samples);
+        let Some((value, checks)) = satisfied else {
+            self.judge(&samples);
+            self.pass_time(samples.end, samples.end.saturating_add(1));
+            let mut report = self.finish();
+            report.robustness.get_or_insert_default().leads = leads;
+            return report;
+        };
+        let (semantics, in_seconds) = (self.binding.semantics, self.binding.base.in_seconds());
+        let robustness =
+            Robustness { semantics, in_seconds, value, leads, ..Robustness::default() };
+        let mut report = std::mem::take(&mut self.report);
+        report.summary.add("robustness", value);
+        MonitorReport { checks, robustness: Some(robustness), ..report }
     }
 
     fn last_warnings(&mut self, tallies: &Readings<Tally>, verdict: Verdict) {

@@ -104,6 +104,18 @@ impl Window {
         Self { near: Bound::Plain(0.0), far: self.near, excludes_far: true, ..self }
     }
 
+    /// Its far end in ticks, rounded up.
+    pub(crate) fn ticks_spanned(self, base: TimeBase) -> i64 {
+        let (ticks, thousandths) = self.far.ticks(base);
+        ticks.saturating_add((thousandths > 0).into())
+    }
+
+    /// Whether both ends are whole numbers of a `period` of ticks.
+    pub(crate) fn fits_grid(self, base: TimeBase, period: i64) -> bool {
+        let fits = |bound: Bound| matches!(bound.ticks(base), (ticks, 0) if ticks % period == 0);
+        fits(self.near) && (!self.is_bounded() || fits(self.far)) && !self.excludes_far
+    }
+
     /// For discrete time.
     pub(crate) fn reach(self, base: TimeBase) -> Reach {
         // A bound such as 1/30 falls between ticks, and so did the times that it is meant to hit

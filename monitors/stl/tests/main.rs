@@ -3,6 +3,7 @@
 mod cases;
 mod explanations;
 mod language;
+mod leads;
 mod offline;
 mod online;
 mod reference;

@@ -44,6 +44,7 @@ pub(crate) struct Shared {
     pub(crate) events: VecDeque<(&'static Schema, u64, Words)>,
     pub(crate) settling: bool,
     keep_all: bool,
+    keep_leads: bool,
     warned: bool,
     plotter: Option<Box<Plotter>>,
 }

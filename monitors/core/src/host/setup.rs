@@ -13,6 +13,8 @@ pub struct HostOptions {
     pub keep_all_findings: bool,
     /// Keep every signal for plots, in bounded memory.
     pub keep_plots: bool,
+    /// Have formulas say how near they came to each way of being violated, for a search.
+    pub keep_leads: bool,
     /// A monitor to follow step by step.
     pub trace: Option<TraceWindow>,
 }
@@ -65,6 +67,7 @@ impl Host {
     pub fn open(monitors: Vec<AnyMonitor>, options: &HostOptions) -> Self {
         let mut host = Self { needs_settling: true, ..Self::default() };
         host.shared.keep_all = options.keep_all_findings;
+        host.shared.keep_leads = options.keep_leads;
         host.shared.plotter = options.keep_plots.then(Box::default);
         for monitor in monitors {
             host.slots.push(Slot::new(host.slots.len(), monitor, false));

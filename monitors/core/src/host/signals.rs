@@ -54,7 +54,8 @@ impl Host {
             })
         };
         let (keep_all_findings, keep_plots) = (self.shared.keep_all, self.shared.plotter.is_some());
-        let options = SignalOptions { keep_all_findings, keep_plots, ..*options };
+        let keep_leads = self.shared.keep_leads;
+        let options = SignalOptions { keep_all_findings, keep_plots, keep_leads, ..*options };
         let names = monitor.start(&options, &mut |name| Ok(signal_type(find(name)?.3)))?;
         for (signal, text) in monitor.compared_texts() {
             if let Ok((.., FieldKind::Enum(variants))) = find(&signal)

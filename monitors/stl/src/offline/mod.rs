@@ -3,11 +3,13 @@
 pub(crate) mod brief;
 pub(crate) mod dense;
 mod discrete;
+mod margins;
 mod scan;
 mod slide;
 
 use simwatch_monitors::Semantics;
 
+pub(crate) use self::margins::Margins;
 use crate::{
     binding::Binding,
     margin::{Reading, Readings, TIE, robustness},
