@@ -63,7 +63,9 @@ pub mod logs {
 
 /// Looks through the variations of a scenario for ones worth keeping.
 pub mod search {
-    pub use simwatch_runner::{Axis, Case, Focus, Gathering, Outcome, Shape, Space, Subject};
+    pub use simwatch_runner::{
+        Axis, Case, Focus, Gathering, Outcome, Redraw, Shape, Space, Subject,
+    };
     pub use simwatch_search::*;
 }
 

@@ -15,10 +15,15 @@ use simwatch_monitors::View;
 use simwatch_payloads::{Schema, Time};
 
 use crate::{
-    Configuration, Fields, Gathering, Model, Registry, System, scenario::has_extension, to_ron,
+    Configuration, Fields, Gathering, Model, Redraw, Registry, System, scenario::has_extension,
+    to_ron,
 };
 
 const NAME: &str = "elevator";
+/// A search spreads listed people over at least this long, even if they all come at once.
+const LEAST_SPAN: Time = Time::secs(30);
+/// How long after the last arrival a search still starts faults.
+const LAST_RIDE: Time = Time::secs(60);
 
 pub(crate) fn register(registry: Registry) -> Registry {
     let add = |registry: Registry, (name, description, swap)| {
@@ -210,6 +215,16 @@ fn read_traffic(fields: &Fields<'_>, building: &Building) -> Result<Traffic, Dia
 }
 
 impl Traffic {
+    /// Until when people arrive.
+    fn span(&self) -> Time {
+        match self {
+            Self::Listed(people) => {
+                people.iter().map(|person| person.at).fold(LEAST_SPAN, Time::max)
+            }
+            Self::Generated { over, .. } => *over,
+        }
+    }
+
     fn count(&self) -> usize {
         match self {
             Self::Listed(people) => people.len(),
@@ -270,6 +285,27 @@ impl Configuration for Service {
             setup: self.setup.clone(),
             traffic: Traffic::Listed(people.collect()),
         }))
+    }
+
+    /// Listed people keep what is pinned of them, and go from any landing to any other.
+    fn redrawn(&self, redrawn: &[Option<Redraw>], seed: u64) -> Option<Arc<dyn Configuration>> {
+        let (building, span) = (&self.setup.building, self.traffic.span());
+        let person = |(index, given): (usize, &Passenger)| {
+            let Some(Some(redraw)) = redrawn.get(index) else { return given.pinned() };
+            let (pattern, kind) = match &self.traffic {
+                Traffic::Listed(people) => (Pattern::Mixed, people[index]),
+                Traffic::Generated { pattern, .. } => (*pattern, Person::default()),
+            };
+            let Person { from, to, .. } = pattern.generate(building, 1, span, redraw.number)[0];
+            let person = Person { at: redraw.time(span), from, to, hall_button: None, ..kind };
+            Passenger::resolve(&[person], building, redraw.number)[0].pinned()
+        };
+        let people = self.passengers(seed).iter().enumerate().map(person).collect();
+        Some(Arc::new(Self { setup: self.setup.clone(), traffic: Traffic::Listed(people) }))
+    }
+
+    fn busy_until(&self) -> Option<Time> {
+        Some(self.traffic.span() + LAST_RIDE)
     }
 
     fn to_fields(&self) -> Option<Vec<(&'static str, String)>> {

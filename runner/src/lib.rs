@@ -36,6 +36,6 @@ pub use scenario::Scenario;
 pub use setting::Setting;
 pub use space::{Axis, Shape, Space};
 pub use specs::{Follow, Spec};
-pub use subject::{Case, Focus, Gathering, Outcome, Subject};
+pub use subject::{Case, Focus, Gathering, Outcome, Redraw, Subject};
 pub use suite::Suite;
 pub use system::{Function, System};

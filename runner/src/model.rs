@@ -110,6 +110,21 @@ pub trait Configuration: Send + Sync + 'static {
         None
     }
 
+    /// This configuration with some of its items drawn anew, and the others as they are under
+    /// `seed`. `None` if its items cannot be.
+    fn redrawn(
+        &self,
+        _redrawn: &[Option<crate::Redraw>],
+        _seed: u64,
+    ) -> Option<Arc<dyn Configuration>> {
+        None
+    }
+
+    /// Until when a search may start a fault, if that is well before the run's time limit.
+    fn busy_until(&self) -> Option<simwatch_payloads::Time> {
+        None
+    }
+
     /// The model's scenario fields as names and RON, or `None` if it cannot be written that way.
     fn to_fields(&self) -> Option<Vec<(&'static str, String)>> {
         None

@@ -1,12 +1,13 @@
 use std::{
     hash::{Hash, Hasher},
     ops::ControlFlow,
+    sync::Arc,
 };
 
 use simwatch_diagnostics::Diagnostic;
 use simwatch_kernel::Settings;
 use simwatch_monitors::Report;
-use simwatch_payloads::signals::Trace;
+use simwatch_payloads::{Time, signals::Trace};
 
 use crate::Space;
 
@@ -17,17 +18,36 @@ pub struct Case {
     pub settings: Settings,
     /// The removable items that are present, by number, in order.
     pub kept: Vec<usize>,
+    /// By item, what stands in for it. Items beyond its end, or with `None`, are as they were given.
+    pub redrawn: Vec<Option<Redraw>>,
     /// Whether the items keep their own times and places.
     pub gathering: Gathering,
     /// The seed of the run. What the items are like does not depend on it.
     pub seed: u64,
 }
 
+/// Another item of the same sort, such as another passenger, or the same fault at another time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Redraw {
+    /// What all but its time comes from. Passengers with the same number are alike.
+    pub number: u64,
+    /// When it begins: from 0 for the earliest time to [`u32::MAX`] for the latest.
+    pub when: u32,
+}
+
+impl Redraw {
+    /// Its time, to the millisecond, if the latest is `span`.
+    pub fn time(&self, span: Time) -> Time {
+        let millis = i128::from(span.as_nanos() / 1_000_000) * i128::from(self.when);
+        Time::millis((millis / i128::from(u32::MAX)) as i64)
+    }
+}
+
 /// Cases that are equal, bit for bit, hash alike.
 impl Hash for Case {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        let Self { settings, kept, gathering, seed } = self;
-        (kept, gathering, seed).hash(hasher);
+        let Self { settings, kept, redrawn, gathering, seed } = self;
+        (kept, redrawn, gathering, seed).hash(hasher);
         settings.parameters().for_each(|(_, value)| value.to_bits().hash(hasher));
         for (_, waveform) in settings.inputs() {
             (waveform.is_ramped(), waveform.points().len()).hash(hasher);
@@ -89,6 +109,10 @@ pub trait Subject: Send + Sync {
     /// The report of a run that has not begun, which names the monitors and metrics. It is an
     /// error if no case could be run while keeping these signals.
     fn blank(&self, signals: &[&str]) -> Result<Report, Diagnostic>;
+
+    /// The same subject, whose formulas report their leads and may leave out what else they would
+    /// say of a run that satisfies them.
+    fn guided(&self) -> Arc<dyn Subject>;
 
     /// Runs a case, asking `go_on` now and then whether to stop early.
     fn run_case(

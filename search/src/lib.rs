@@ -1,6 +1,7 @@
 //! Looks through the variations of a `Subject` for ones worth keeping.
 
 mod explore;
+mod falsify;
 mod held;
 mod objective;
 mod sampling;
@@ -13,6 +14,7 @@ mod violations;
 pub use explore::{
     Coordinate, Effect, Exploration, Explore, Explored, Goal, Pick, Region, StepResponse, WorstCase,
 };
+pub use falsify::{Falsification, Falsify, Found, Standing, Violation};
 pub use objective::Objective;
 pub use shrink::{Shrink, Shrunk};
 pub use suite::{Generate, Mutant, MutantResult, Rank, Revealed, Strategy, Test, TestSuite};

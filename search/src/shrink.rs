@@ -74,22 +74,14 @@ impl Shrink {
                 })?
             }
         };
-        let mut search = Search {
-            shrink: self,
-            subject,
-            failure,
-            started,
-            best,
-            runs: 1,
-            progress: &mut progress,
-        };
-        let mut random = Random::new(search.best.seed, "shrink");
-        search.remove_chunks()?;
-        while search.try_at_random(&mut random)? {}
-        search.remove_chunks()?;
-
-        let is_complete = !search.must_stop();
-        let Search { best: case, runs, .. } = search;
+        let mut runs = 1;
+        let is_late = || started.elapsed() > self.time_limit;
+        let case = fewest_items(subject, best, &mut |candidates| {
+            let candidates = candidates.take_while(|_| !is_late());
+            let found = self.first_failing(subject, (failure, &is_late), candidates, &mut runs)?;
+            Ok(found.inspect(&mut progress))
+        })?;
+        let is_complete = !is_late() && !self.jobs.is_interrupted();
         Ok(Some(Shrunk {
             failure: failure.to_owned(),
             report: run_whole(&case)?,
@@ -98,16 +90,61 @@ impl Shrink {
             is_complete,
         }))
     }
+
+    fn first_failing(
+        &self,
+        subject: &dyn Subject,
+        (failure, is_late): (&str, &(dyn Fn() -> bool + Sync)),
+        candidates: impl Iterator<Item = Case>,
+        runs: &mut u64,
+    ) -> Result<Option<Case>, Diagnostic> {
+        let mut found = Ok(None);
+        self.jobs.run(
+            candidates,
+            |case, go_on| {
+                let go_on = || if is_late() { ControlFlow::Break(()) } else { go_on() };
+                let report = subject.run_case(&case, Focus::On(failure), &go_on)?;
+                Ok(fails(&report, failure).then_some(case))
+            },
+            |result| {
+                (*runs, found) = (*runs + 1, result);
+                if matches!(found, Ok(None)) {
+                    ControlFlow::Continue(())
+                } else {
+                    ControlFlow::Break(())
+                }
+            },
+        );
+        found
+    }
+}
+
+pub(crate) fn fails(report: &Report, failure: &str) -> bool {
+    report.violations().iter().any(|violation| violation.0 == failure)
+}
+
+/// Gives the first of some cases that still fails.
+pub(crate) type Judge<'a> =
+    dyn FnMut(&mut dyn Iterator<Item = Case>) -> Result<Option<Case>, Diagnostic> + 'a;
+
+/// The smallest case that it can find from `failing`.
+pub(crate) fn fewest_items<'a>(
+    subject: &'a dyn Subject,
+    failing: Case,
+    judge: &'a mut Judge<'a>,
+) -> Result<Case, Diagnostic> {
+    let mut random = Random::new(failing.seed, "shrink");
+    let mut search = Search { subject, best: failing, judge };
+    search.remove_chunks()?;
+    while search.try_at_random(&mut random)? {}
+    search.remove_chunks()?;
+    Ok(search.best)
 }
 
 struct Search<'a> {
-    shrink: &'a Shrink,
     subject: &'a dyn Subject,
-    failure: &'a str,
-    started: Instant,
     best: Case,
-    runs: u64,
-    progress: &'a mut dyn FnMut(&Case),
+    judge: &'a mut Judge<'a>,
 }
 
 impl Search<'_> {
@@ -159,37 +196,7 @@ impl Search<'_> {
         &mut self,
         candidates: impl Iterator<Item = Case>,
     ) -> Result<bool, Diagnostic> {
-        let (subject, failure, deadline) =
-            (self.subject, self.failure, (self.started, self.shrink.time_limit));
-        let is_late = move || deadline.0.elapsed() > deadline.1;
-        let mut found = Ok(None);
-        self.shrink.jobs.run(
-            candidates.filter(|case| subject.is_valid(case)).take_while(|_| !is_late()),
-            |case, go_on| {
-                let go_on = || if is_late() { ControlFlow::Break(()) } else { go_on() };
-                let report = subject.run_case(&case, Focus::On(failure), &go_on)?;
-                Ok(report
-                    .violations()
-                    .iter()
-                    .any(|violation| violation.0 == failure)
-                    .then_some(case))
-            },
-            |result| {
-                (self.runs, found) = (self.runs + 1, result);
-                if matches!(found, Ok(None)) {
-                    ControlFlow::Continue(())
-                } else {
-                    ControlFlow::Break(())
-                }
-            },
-        );
-        let Some(case) = found? else { return Ok(false) };
-        (self.progress)(&case);
-        self.best = case;
-        Ok(true)
-    }
-
-    fn must_stop(&self) -> bool {
-        self.started.elapsed() > self.shrink.time_limit || self.shrink.jobs.is_interrupted()
+        let found = (self.judge)(&mut candidates.filter(|case| self.subject.is_valid(case)))?;
+        Ok(found.map(|case| self.best = case).is_some())
     }
 }

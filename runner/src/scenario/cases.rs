@@ -1,8 +1,10 @@
 //! A scenario as a [`Subject`]: its items are the model's, and then its faults.
 
 use std::{
+    cell::LazyCell,
     hash::{DefaultHasher, Hash, Hasher},
     ops::ControlFlow,
+    sync::Arc,
 };
 
 use simwatch_diagnostics::Diagnostic;
@@ -19,9 +21,22 @@ impl Scenario {
 
     fn with_case(&self, case: &Case) -> Self {
         let ((own, faults), first_fault) = (self.split(case), self.configuration.items().1);
-        let configuration = self.configuration.keeping(own, case.gathering, self.options.seed);
-        let configuration = configuration.unwrap_or_else(|| self.configuration.clone());
-        let faults = faults.iter().map(|item| self.faults[item - first_fault].clone()).collect();
+        let (seed, is_redrawn) = (self.options.seed, !case.redrawn.is_empty());
+        let all = is_redrawn.then(|| self.configuration.redrawn(&case.redrawn, seed)).flatten();
+        let all = all.unwrap_or_else(|| self.configuration.clone());
+        let configuration = all.keeping(own, case.gathering, seed).unwrap_or(all);
+        let busy_until = LazyCell::new(|| {
+            let limit = || self.simulation().map(|run| run.time_limit()).unwrap_or_default();
+            self.configuration.busy_until().unwrap_or_else(limit)
+        });
+        let fault = |item: &usize| {
+            let fault = self.faults[item - first_fault].clone();
+            match case.redrawn.get(*item) {
+                Some(Some(redraw)) => fault.starting_at(redraw.time(*busy_until)),
+                _ => fault,
+            }
+        };
+        let faults = faults.iter().map(fault).collect();
         let settings = case.settings.clone();
         Self { configuration, settings, faults, arguments: None, recording: None, ..self.clone() }
             .seed(case.seed)
@@ -34,6 +49,7 @@ impl Subject for Scenario {
         Case {
             settings: self.settings.clone(),
             kept,
+            redrawn: Vec::new(),
             gathering: crate::Gathering::None,
             seed: self.options.seed,
         }
@@ -69,6 +85,12 @@ impl Subject for Scenario {
     fn blank(&self, signals: &[&str]) -> Result<Report, Diagnostic> {
         let probed = self.clone().spec(Spec::new(Probe::new(signals)));
         Ok(Report { subject: self.name.clone(), ..probed.simulation()?.blank_report() })
+    }
+
+    fn guided(&self) -> Arc<dyn Subject> {
+        let mut guided = self.clone();
+        guided.options.monitors.keep_leads = true;
+        Arc::new(guided)
     }
 
     fn run_case(

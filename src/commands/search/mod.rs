@@ -1,6 +1,7 @@
 //! The subcommands that search a scenario's variations.
 
 mod explore;
+mod falsify;
 mod searching;
 mod shrink;
 mod suite;
@@ -15,6 +16,7 @@ use simwatch_runner::Registry;
 #[derive(Subcommand)]
 pub(super) enum Command {
     Explore(explore::Explore),
+    Falsify(falsify::Falsify),
     Suite(suite::Suite),
     Shrink(shrink::Shrink),
 }
@@ -23,6 +25,7 @@ impl Command {
     pub(super) fn execute(self, registry: &Arc<Registry>) -> Result<Verdict, Diagnostic> {
         match self {
             Self::Explore(explore) => explore.execute(registry),
+            Self::Falsify(falsify) => falsify.execute(registry),
             Self::Suite(suite) => suite.execute(registry),
             Self::Shrink(shrink) => shrink.execute(registry),
         }

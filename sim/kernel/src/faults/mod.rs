@@ -75,6 +75,19 @@ impl Fault {
             _ => Time::ZERO,
         }
     }
+
+    /// The same fault from another time on, if it has a window.
+    #[must_use]
+    pub fn starting_at(mut self, time: Time) -> Self {
+        if let Self::Blackout { from, .. }
+        | Self::BlockMessage { from, .. }
+        | Self::FailedButton { from, .. }
+        | Self::StuckSensor { from, .. } = &mut self
+        {
+            *from = time;
+        }
+        self
+    }
 }
 
 fn forever() -> Time {
