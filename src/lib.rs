@@ -129,6 +129,8 @@ mod manual {
     struct Checking;
     #[doc = include_str!("../docs/elevator.md")]
     struct Elevator;
+    #[doc = include_str!("../docs/falsify.md")]
+    struct Falsify;
     #[doc = include_str!("../docs/lola.md")]
     struct Lola;
     #[doc = include_str!("../docs/models.md")]

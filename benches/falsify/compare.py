@@ -86,7 +86,9 @@ def children_seconds() -> float:
 def falsify(scenario: Path, seed: int) -> dict[str, Any]:
     flags = ["--seed", str(seed), "--budget", str(BUDGET), "--jobs", "1", "--format", "json"]
     before = children_seconds()
-    done = subprocess.run([SIMWATCH, "falsify", scenario, *flags], stdout=subprocess.PIPE)
+    done = subprocess.run(
+        [SIMWATCH, "falsify", scenario, *flags], check=False, stdout=subprocess.PIPE
+    )
     result: dict[str, Any] = json.loads(done.stdout)
     return result | {"cpu_seconds": children_seconds() - before}
 

@@ -70,7 +70,13 @@ impl Axis {
             Shape::Parameter => {
                 return settings.set_parameter(&self.name, self.value(coordinates[0]));
             }
-            Shape::Steps { segments, over } => Waveform::steps(points(segments, over)),
+            Shape::Steps { segments, over } => {
+                // A step to the same value is left out. The last one says how long the signal is.
+                let changes =
+                    |i: usize| i == 0 || i + 1 == segments || coordinates[i] != coordinates[i - 1];
+                let steps = points(segments, over).enumerate().filter(|step| changes(step.0));
+                Waveform::steps(steps.map(|step| step.1))
+            }
             Shape::Ramps { segments, over } => Waveform::ramps(points(segments, over)),
         };
         settings.set_input(&self.name, waveform?)
