@@ -141,11 +141,7 @@ impl Table<'_> {
     }
 
     fn rows(&self, span: Option<Span>) -> Range<usize> {
-        let (Some([from, to]), times) = (span, &self.margins.times) else { return 0..0 };
-        let first = times.partition_point(|time| *time < from);
-        let is_held_over =
-            self.binding.semantics != Semantics::Discrete && times.get(first) != Some(&from);
-        first.saturating_sub(is_held_over.into())..times.partition_point(|time| *time <= to)
+        span.map_or(0..0, |[from, to]| self.margins.rows(from, to))
     }
 
     fn leads(&self, clause: &Clause) -> Vec<Lead> {

@@ -62,6 +62,8 @@ pub(crate) struct Watch {
     series: Vec<Series>,
     /// Whether rows are only collected, because leads are wanted and may make judging needless.
     is_deferred: bool,
+    /// What [`pass_time`](Self::pass_time) was last told, while rows were only collected.
+    passed: Option<(i64, i64)>,
 }
 
 impl Watch {
@@ -86,6 +88,7 @@ impl Watch {
             row: vec![0.0; binding.types.len()],
             options: *options,
             is_deferred: options.keep_leads,
+            passed: None,
             reader: Reader::default(),
             history: Samples::default(),
             rows: 0,
@@ -135,6 +138,7 @@ impl Watch {
         });
         if self.is_deferred {
             self.history.append(&samples);
+            (self.end, self.passed) = (samples.times.last().copied().unwrap_or(self.end), None);
         } else {
             self.judge(&samples);
         }
@@ -183,6 +187,7 @@ impl Watch {
     /// The source is known up to `end`, and no row before `open_from` is still to come.
     pub(crate) fn pass_time(&mut self, end: i64, open_from: i64) {
         self.end = end;
+        self.passed = self.is_deferred.then_some((end, open_from));
         if let Some(stream) = self.stream.as_mut().filter(|_| self.rows > 0) {
             stream.close(open_from);
             self.early.iter_mut().for_each(|early| early.close(open_from));
@@ -351,7 +356,9 @@ impl Watch {
         let Survey { leads, satisfied } = leads::survey(&self.binding, &samples);
         let Some((value, checks)) = satisfied else {
             self.judge(&samples);
-            self.pass_time(samples.end, samples.end.saturating_add(1));
+            if let Some((end, open_from)) = self.passed {
+                self.pass_time(end, open_from);
+            }
             let mut report = self.finish();
             report.robustness.get_or_insert_default().leads = leads;
             return report;

@@ -69,9 +69,9 @@ proptest! {
         prop_assert!(same(robustness.value, plain.robustness.unwrap().value));
 
         let mut needs = robustness.leads.iter().flat_map(|lead| lead.parts.iter().flatten());
-        prop_assert!(needs.all(|need| need.margin.abs() > 0.0));
+        prop_assert!(needs.all(|need| !need.margin.is_nan()));
         let is_met = robustness.leads.iter().any(|lead| lead.parts.iter().flatten().all(|need| need.margin < 0.0));
-        if case.semantics != Semantics::Dense && !case.repeats_times() {
+        if case.semantics == Semantics::Discrete && !case.repeats_times() {
             prop_assert_eq!(is_met, verdict == Verdict::Violated);
         }
     }

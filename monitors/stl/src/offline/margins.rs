@@ -11,7 +11,7 @@ use crate::{
     plan::Operator,
     samples::{Samples, Signal},
     sink::Sink,
-    window::{self, Position},
+    window::{self, MOMENT, Position},
 };
 
 /// A row of discrete time costs about this many times less than one of held time.
@@ -20,6 +20,9 @@ const GRID_ROWS_PER_ROW: usize = 8;
 pub(crate) struct Margins {
     /// In held and dense time, a margin stands from its time until the next.
     pub(crate) times: Vec<i64>,
+    /// Off a grid, the exact places of those times, since a margin can last for just an instant.
+    starts: Vec<Position>,
+    is_discrete: bool,
     /// One for each tap.
     pub(crate) columns: Vec<Vec<f64>>,
     pub(crate) lacks_values: bool,
@@ -41,7 +44,13 @@ impl Margins {
             let keep = |tap: usize, margins: &[f64]| columns[tap] = margins.to_vec();
             let lacks_values =
                 discrete::evaluate(binding, rows, (Reading::UPPER, TIE), taps, keep).1;
-            return Self { times: rows.times.to_vec(), columns, lacks_values };
+            return Self {
+                times: rows.times.to_vec(),
+                starts: Vec::new(),
+                is_discrete,
+                columns,
+                lacks_values,
+            };
         }
         let mut pieces = Pieces(vec![Vec::new(); taps.len()]);
         let lacks_values = evaluate(binding, samples, Reading::UPPER, taps, &mut pieces);
@@ -59,7 +68,21 @@ impl Margins {
             starts.iter().map(margin_at).collect()
         };
         let times = starts.iter().map(|start| window::tick_at(*start)).collect();
-        Self { times, columns: pieces.0.iter().map(column).collect(), lacks_values }
+        let columns = pieces.0.iter().map(column).collect();
+        Self { times, starts, is_discrete, columns, lacks_values }
+    }
+
+    /// The rows whose margins count from one time to another, both included.
+    pub(crate) fn rows(&self, from: i64, to: i64) -> Range<usize> {
+        let Self { times, starts, .. } = self;
+        if self.is_discrete {
+            return times.partition_point(|it| *it < from)..times.partition_point(|it| *it <= to);
+        }
+        let begun = |time: i64, within: Position| match starts.is_empty() {
+            true => times.partition_point(|it| *it <= time),
+            false => starts.partition_point(|it| *it < window::position(time) + within),
+        };
+        begun(from, 1).saturating_sub(1)..begun(to, MOMENT)
     }
 }
 
