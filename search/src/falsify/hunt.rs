@@ -12,6 +12,8 @@ use crate::{Measure, Trials, shrink::fails};
 /// Whole reports of violations, by case, so that the one that is shown need not be run again.
 type Violations = Arc<Mutex<Vec<(Case, Report)>>>;
 
+type Failing = Result<Option<Case>, Diagnostic>;
+
 pub(super) struct Hunt<'p> {
     pub(super) trials: Trials<'p>,
     pub(super) standings: Vec<Standing>,
@@ -105,10 +107,7 @@ impl<'p> Hunt<'p> {
     pub(super) fn judge(
         &mut self,
         name: String,
-    ) -> Result<
-        impl FnMut(&mut dyn Iterator<Item = Case>, usize) -> Result<Option<Case>, Diagnostic>,
-        Diagnostic,
-    > {
+    ) -> Result<impl FnMut(&mut dyn Iterator<Item = Case>, usize) -> Failing, Diagnostic> {
         let kept = self.violations.clone();
         let measure = Measure::new(self.measure.subject().clone(), &[], move |case, outcome| {
             let fails = fails(&outcome.report, &name);
