@@ -94,6 +94,16 @@ proptest! {
 }
 
 #[test]
+fn the_controllers_ride_out_late_sensors() {
+    for sensor in ["at_floor", "car_level_position", "car_weight", "door_closed", "door_opened"] {
+        let late = format!(r#"LateSensor(sensor: "{sensor}", delay: "300ms")"#);
+        let busy =
+            scenario(&format!(r#"(traffic: Mixed(people: 30, over: "1min"), faults: [{late}])"#));
+        (1..=3).for_each(|seed| busy.clone().seed(seed).run().unwrap().assert_satisfied());
+    }
+}
+
+#[test]
 fn seeds_differ_even_with_every_attribute_pinned() {
     let pinned = scenario(
         r#"(traffic: People([(at: "1s", from: (3, Front), to: (6, Front), hall_press: "1s", car_press: "1s",

@@ -109,6 +109,20 @@ fn a_scenario_sets_parameters_and_expectations() {
 }
 
 #[test]
+fn a_parameter_flag_overrides_the_scenario_and_is_reproduced() {
+    let cautious = r#"(traffic: Mixed(people: 3, over: "9s"), parameters: {"braking_slack": 1})"#;
+    let folder = Folder::new().with("s.ron", cautious);
+    let run = |flags: &str| folder.shell(&format!("simwatch run s.ron {flags}"));
+    run("").expect(0, &["longest_crawl 1.0"]);
+    let first = run("--parameter braking_slack=2.5").expect(1, &["crawled for 2.5"]);
+    let command = first.stdout.lines().find_map(|line| line.strip_prefix("reproduce: ")).unwrap();
+    assert_eq!(folder.shell(command), first);
+    run("--parameter door_idel=1").expect(2, &["no parameter `door_idel`", "door_idle"]);
+    run("--parameter door_idle=1s").expect(2, &["does not give a number"]);
+    run("--parameter door_idle=NaN").expect(2, &["from 0.2 to 10"]);
+}
+
+#[test]
 fn ten_idle_years_take_no_time() {
     Folder::new()
         .with("late.pass", "0s 1 FRONT 3 FRONT\n87000h 3 FRONT 1 FRONT")

@@ -62,6 +62,23 @@ fn a_suite_totals_what_its_runs_report_whatever_the_threads() {
 }
 
 #[test]
+fn a_suite_gives_the_mean_of_any_metric_that_is_asked_for() {
+    let folder = folder();
+    let asked = "time_crossing,delivery_score";
+    let suite = folder.json(&["test", "s/mixed.ron", "--seeds", "2", "--metric", asked]).1;
+    let [first, second] = ["1", "2"].map(|seed| {
+        let report = folder.json(&["run", "s/mixed.ron", "--seed", seed]).1;
+        report["metrics"]["time_crossing"].as_f64().unwrap()
+    });
+    let scores = &suite["scenarios"][0]["scores"];
+    let mean = scores["time_crossing"]["mean"].as_f64().unwrap();
+    assert_abs_diff_eq!(mean, (first + second) / 2.0, epsilon = 1e-9);
+    let unasked = folder.json(&["test", "s/mixed.ron", "--seeds", "2"]).1;
+    assert_eq!(scores["delivery_score"], unasked["scenarios"][0]["scores"]["delivery_score"]);
+    folder.shell("simwatch test s --metric time_crosing").expect(2, &["`time_crossing`"]);
+}
+
+#[test]
 fn shards_share_out_every_run_once() {
     let folder = folder();
     let shards = ["1/4", "2/4", "3/4", "4/4"]

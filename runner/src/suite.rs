@@ -1,11 +1,11 @@
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     ops::ControlFlow,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use simwatch_diagnostics::{Diagnostic, Files, Source};
+use simwatch_diagnostics::{Diagnostic, Files, Source, suggest};
 use simwatch_monitors::{MonitorReport, Report, Verdict};
 use simwatch_report::{DefectReport, SuiteReport};
 use walkdir::WalkDir;
@@ -28,6 +28,8 @@ pub struct Suite {
     pub scenarios: Vec<Scenario>,
     /// Run each on seeds 1 to this, where the default is once on its own seed.
     pub seeds: Option<u64>,
+    /// The metrics whose means to report, beside each model's scores.
+    pub metrics: Vec<String>,
     /// The share of the runs to do.
     pub shard: Shard,
     /// The threads to do them on.
@@ -97,14 +99,15 @@ impl Suite {
             }
             scenarios[first..].sort_by(|a, b| a.name().cmp(b.name()));
         }
-        let mut seen = std::collections::BTreeSet::new();
+        let mut seen = BTreeSet::new();
         scenarios.retain(|scenario| seen.insert(scenario.name().to_owned()));
         Ok(Self { scenarios, notes, files: read, ..Self::default() })
     }
 
     /// Runs the suite, telling `progress` how many runs are done and how many there are.
     pub fn run(&mut self, mut progress: impl FnMut(u64, u64)) -> Result<SuiteReport, Diagnostic> {
-        let mut suite = SuiteReport::default();
+        self.check_metrics()?;
+        let (mut suite, metrics) = (SuiteReport::default(), self.metrics.clone());
         let mut gravest: Vec<(Verdict, Scenario)> = Vec::new();
         let planned = self.for_each_run(
             |_| vec![None],
@@ -113,7 +116,11 @@ impl Suite {
                 // The scores of a run that broke down are placeholders, and would swamp a mean.
                 let has_scores =
                     report.failures.iter().all(|failure| failure.kind.starts_with(EXPECTATION));
-                suite.add(&report, if has_scores { scenario.model().scores() } else { &[] });
+                let mut scores = scenario.model().scores().to_vec();
+                for metric in &metrics {
+                    scores.extend((!scores.contains(&&**metric)).then_some(&**metric));
+                }
+                suite.add(&report, if has_scores { &scores } else { &[] });
             },
             &mut progress,
         )?;
@@ -124,6 +131,20 @@ impl Suite {
             suite.details = self.in_detail(gravest.into_iter().take(DETAILS).map(|run| run.1))?;
         }
         Ok(suite)
+    }
+
+    fn check_metrics(&self) -> Result<(), Diagnostic> {
+        let (mut known, mut scenarios) = (BTreeSet::new(), self.scenarios.iter());
+        for metric in &self.metrics {
+            while !known.contains(metric) {
+                let scenario = scenarios.next().ok_or_else(|| {
+                    Diagnostic::new(format!("no scenario has the metric `{metric}`"))
+                        .hint(suggest(metric, &known))
+                })?;
+                known.extend(scenario.metric_names()?);
+            }
+        }
+        Ok(())
     }
 
     fn in_detail(

@@ -5,9 +5,9 @@ use std::{
 
 use clap::Args;
 use simwatch_diagnostics::Diagnostic;
-use simwatch_runner::{Registry, Scenario, Spec};
+use simwatch_runner::{Registry, Scenario, Setting, Spec};
 
-use super::spec_options::SpecOptions;
+use super::{parse, spec_options::SpecOptions};
 
 /// The flags that change a scenario, the same for every command that runs one.
 #[derive(Args)]
@@ -28,6 +28,10 @@ pub(super) struct Setup {
     /// Use a registered controller, or one in a shared library, in place of the reference one
     #[arg(long = "controller", value_name = "NAME_OR_FILE")]
     controllers: Vec<String>,
+
+    /// Set one of the model's or a controller's parameters; may be repeated
+    #[arg(long = "parameter", value_name = "NAME=VALUE", value_parser = parse::<Setting>)]
+    parameters: Vec<Setting>,
 
     /// Seed a deliberate bug; `list defects` names them
     #[arg(long = "defect", value_name = "NAME")]
@@ -65,6 +69,7 @@ impl Setup {
         scenario = self.skipped.iter().try_fold(scenario, |s, name| s.skip_monitor(name))?;
         scenario =
             self.controllers.iter().try_fold(scenario, |s, name| s.controller_named(name))?;
+        scenario = self.parameters.iter().try_fold(scenario, Scenario::parameter_given)?;
         scenario = self.defects.iter().try_fold(scenario, |s, name| s.defect(name))?;
         self.faults.iter().try_fold(scenario, |s, path| s.faults_from(path))
     }

@@ -24,6 +24,15 @@ pub(super) struct Test {
     #[arg(long, value_name = "N")]
     seeds: Option<NonZeroU64>,
 
+    /// Also give the mean of this metric, beside the model's scores; may be repeated
+    #[arg(
+        long = "metric",
+        value_name = "NAME",
+        value_delimiter = ',',
+        conflicts_with = "all_defects"
+    )]
+    metrics: Vec<String>,
+
     /// Do only share I of N, for a CI matrix
     #[arg(long, value_name = "I/N", value_parser = parse::<Shard>)]
     shard: Option<Shard>,
@@ -57,6 +66,7 @@ impl Test {
     pub(super) fn execute(self, registry: &Arc<Registry>) -> Result<Verdict, Diagnostic> {
         let mut suite = Suite {
             seeds: self.seeds.map(NonZeroU64::get),
+            metrics: self.metrics.clone(),
             shard: self.shard.unwrap_or_default(),
             jobs: self.threads.jobs(),
             acceptance: self.judging.acceptance()?,

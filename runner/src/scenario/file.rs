@@ -1,4 +1,4 @@
-//! The RON form of a scenario.
+//! A scenario as text: its RON form, and parameters as a command line gives them.
 
 use std::{fmt::Write, path::Path, sync::Arc};
 
@@ -6,7 +6,7 @@ use simwatch_diagnostics::{Diagnostic, Source, suggest};
 
 use super::{Expectation, Replacement, Scenario};
 use crate::{
-    Fields, Registry, Ron, Space, Spec,
+    Fields, Registry, Ron, Setting, Space, Spec,
     inputs::{read_settings, write_settings},
     to_ron,
     watchers::Watchers,
@@ -86,14 +86,25 @@ impl Scenario {
         Ok(scenario)
     }
 
+    /// [`parameter`](Self::parameter) from `name=value`, which the reproducing command repeats.
+    pub fn parameter_given(mut self, setting: &Setting) -> Result<Self, Diagnostic> {
+        let value = setting.value.trim().parse().map_err(|_| {
+            Diagnostic::new(format!("`{setting}` does not give a number"))
+                .hint("a parameter is a plain number, with a point and no unit")
+        })?;
+        self.settings.set_parameter(&setting.name, value)?;
+        self.note_arguments(&["--parameter", &setting.to_string()]);
+        Ok(self)
+    }
+
+    /// The names of the metrics that its runs report.
+    pub(crate) fn metric_names(&self) -> Result<Vec<String>, Diagnostic> {
+        let metrics = self.simulation()?.blank_report().metrics;
+        Ok(metrics.iter().map(|metric| metric.0.to_owned()).collect())
+    }
+
     fn read_expectations(&mut self, expectations: Ron<'_>) -> Result<(), Diagnostic> {
-        let metrics: Vec<String> = self
-            .simulation()?
-            .blank_report()
-            .metrics
-            .iter()
-            .map(|metric| metric.0.to_owned())
-            .collect();
+        let metrics = self.metric_names()?;
         for (place, bound) in expectations.entries()? {
             let metric: String = place.parse()?;
             if !metrics.contains(&metric) {

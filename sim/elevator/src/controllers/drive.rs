@@ -69,6 +69,8 @@ pub(super) struct Driver {
     shaft: Shaft,
     commit_point: CommitPoint,
     odometer: Odometer,
+    /// The floor that it has stopped for, which the floor sensor may be slow to confirm.
+    arrived_at: Option<Floor>,
     state: State,
     direction: Direction,
 }
@@ -79,6 +81,7 @@ impl Driver {
             shaft: place.setup.shaft(),
             commit_point: CommitPoint::new(&place.setup),
             odometer: Odometer::default(),
+            arrived_at: None,
             state: State::Stopped,
             direction: Direction::Up,
         }
@@ -90,7 +93,8 @@ impl Driver {
             return State::Leveling;
         }
         let floor = io.read::<DesiredFloor>(()).floor;
-        if !(1..=self.shaft.floors).contains(&floor) || is_at_floor(io, floor) || !may_travel(io) {
+        let is_there = self.arrived_at == Some(floor) || is_at_floor(io, floor);
+        if !(1..=self.shaft.floors).contains(&floor) || is_there || !may_travel(io) {
             return State::Stopped;
         }
         let position = io.read::<CarLevelPosition>(()).metres();
@@ -117,6 +121,7 @@ impl Driver {
             };
             let has_missed =
                 ahead < -OVERSHOOT || io.read::<Can<HoistwayLimit>>(self.direction).exceeded;
+            self.arrived_at = (has_arrived && !has_missed).then_some(floor);
             if has_arrived || has_missed { State::Stopped } else { self.state }
         } else if ahead <= self.commit_point.distance(speed) {
             State::Braking { floor }
