@@ -263,3 +263,28 @@ fn the_gearbox_does_not_hunt_on_any_slope_or_with_any_load() {
     let arguments = [&arguments[..], &["--defect", "shift-no-hysteresis"]].concat();
     Folder::new().simwatch(&arguments).expect(1, &["gear-hunting"]);
 }
+
+#[test]
+fn over_seeds_a_value_is_the_suites_mean_and_a_violation_on_any_seed_is_kept() {
+    let folder = Folder::new().with(
+        "s.ron",
+        r#"(seed: 9, traffic: Mixed(people: 4, over: "20s"), vary: {"braking_slack": (to: 1)})"#,
+    );
+    let flags = ["s.ron", "--minimize", "delivery_score", "--seeds", "3", "--budget", "12"];
+    let (status, found) = folder.json(&[&["explore"], &flags[..], &["-o", "out"]].concat());
+    let lowest = &found["objectives"][0]["worst"];
+    assert_eq!((status, &lowest["file"]), (0, &"out/lowest-delivery_score.ron".into()));
+    let slack = format!("braking_slack={}", lowest["point"][0]);
+    let suite = folder.json(&["test", "s.ron", "--seeds", "3", "--parameter", &slack]).1;
+    let mean = suite["scenarios"][0]["scores"]["delivery_score"]["mean"].as_f64().unwrap();
+    assert_abs_diff_eq!(lowest["value"].as_f64().unwrap(), mean, epsilon = 1e-9);
+
+    // Only on some seeds does the one passenger use a back door.
+    let rare = r#"(traffic: UpPeak(people: 1, over: "1s"), defects: ["dispatcher-no-hallway"],
+        building: (landings: [Front, Both, Front, Front]), overrun: "1min", vary: {"hold": (to: 1)})"#;
+    let folder = folder.with("rare.ron", rare);
+    let explore = "simwatch explore rare.ron --minimize time_standing --budget 4";
+    folder.shell(explore).expect(0, &["lowest for"]);
+    folder.shell(&format!("{explore} --seeds 12 -o rare")).expect(1, &["48 runs", "stranded"]);
+    folder.shell("simwatch run rare/violation.ron").expect(1, &["stranded"]);
+}

@@ -1,17 +1,18 @@
 //! What came of exploring.
 
-use std::{ops::Range, path::PathBuf};
+use std::{ops::Range, path::PathBuf, sync::Arc};
 
 use simwatch_diagnostics::Diagnostic;
 use simwatch_monitors::Verdict;
 use simwatch_report::Mean;
-use simwatch_runner::{Case, Outcome, Shape, Space};
+use simwatch_runner::{Case, Outcome, Shape, Space, Subject};
 
 use super::{
     Effect, Explore, Goal,
     goal::Step,
     partition::Node,
     samples::{Sample, Samples, mean_of, worst},
+    seeds,
 };
 use crate::{
     Effort, Violations,
@@ -28,6 +29,8 @@ pub struct Exploration {
     pub coordinates: Vec<Coordinate>,
     /// One for each goal.
     pub objectives: Vec<Explored>,
+    /// How many seeds each value is the mean of.
+    pub seeds: usize,
     /// How many points a surrogate ruled out. They were not simulated, and are not reported.
     pub skipped: u64,
     /// What the scenario's own monitors found on the way.
@@ -244,11 +247,14 @@ impl Exploration {
         Samples { trials, measure, all, mut violations }: Samples<'_>,
         layouts: Vec<Layout>,
         skipped: u64,
+        others: &[Arc<dyn Subject>],
     ) -> Result<Self, Diagnostic> {
         let (subject, goals) = (&**measure.subject(), &explore.goals);
         let search = for_results(&trials);
         let coordinates = Coordinate::all_of(subject.space());
-        let mut objectives = Vec::new();
+        let (mut objectives, seeds) = (Vec::new(), 1 + others.len());
+        let over =
+            if seeds > 1 { format!(", as a mean over {seeds} seeds") } else { String::new() };
         for ((index, goal), layout) in goals.iter().enumerate().zip(layouts) {
             let regions = Vec::from_iter(layout.areas.iter().map(|area| area.bounds.clone()));
             let is_wanted = |place: &usize| {
@@ -259,7 +265,8 @@ impl Exploration {
             let worst = sample.map(|Sample { point, badness }| {
                 let case = subject.space().case_at(&subject.whole(), point)?;
                 let value = goal.badness(badness[index]);
-                let comment = format!("The worst {goal} that exploring found: {value}");
+                let extreme = goal.extreme();
+                let comment = format!("The {extreme} {goal} that exploring found{over}: {value}");
                 let values = goals.iter().zip(badness);
                 Ok::<_, Diagnostic>(WorstCase {
                     value,
@@ -268,7 +275,7 @@ impl Exploration {
                         .collect(),
                     point: in_units(&coordinates, point),
                     scenario: subject.write_case(&case).ok(),
-                    file: search.keep(&format!("worst-{goal}"), &comment, subject, &case)?,
+                    file: search.keep(&format!("{extreme}-{goal}"), &comment, subject, &case)?,
                     case,
                     replay: None,
                 })
@@ -280,12 +287,14 @@ impl Exploration {
                 ..layout.finish(&all, (index, goal), &coordinates)
             });
         }
-        violations.keep(&search, subject)?;
+        let culprit = seeds::culprit(&mut violations.first, others);
+        violations.keep(&search, culprit.unwrap_or(subject))?;
         let (subject, effort) = (subject.blank(&[])?.subject, Effort::default());
         let mut exploration = Self {
             subject,
             coordinates,
             objectives,
+            seeds,
             skipped,
             violations,
             effort,

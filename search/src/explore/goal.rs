@@ -84,6 +84,15 @@ impl Goal {
         }
     }
 
+    /// What to call the value that is sought. A low score may well be the best.
+    pub(super) fn extreme(&self) -> &'static str {
+        match self {
+            Self::Response(_) => "worst",
+            Self::Reported(objective) if objective.is_maximized() => "highest",
+            Self::Reported(_) => "lowest",
+        }
+    }
+
     /// Its value, with the sign that makes higher worse. It is its own inverse.
     pub(super) fn badness(&self, value: f64) -> f64 {
         match self {

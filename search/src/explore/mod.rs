@@ -8,13 +8,14 @@ mod map;
 mod page;
 mod partition;
 mod samples;
+mod seeds;
 mod surrogate;
 mod text;
 
 use std::sync::Arc;
 
 use simwatch_diagnostics::{Diagnostic, suggest};
-use simwatch_runner::Subject;
+use simwatch_runner::{Case, Outcome, Subject};
 
 use self::{
     climb::{Climb, anneal},
@@ -87,14 +88,28 @@ impl Explore {
         search: &Search,
         progress: impl FnMut(u64, u64),
     ) -> Result<Exploration, Diagnostic> {
+        self.run_over_seeds(subject, &[], search, progress)
+    }
+
+    /// Judges each point by its mean over the subject and `others`, which are the same subject on
+    /// other seeds. A violation on any of them counts.
+    pub fn run_over_seeds(
+        &self,
+        subject: Arc<dyn Subject>,
+        others: &[Arc<dyn Subject>],
+        search: &Search,
+        progress: impl FnMut(u64, u64),
+    ) -> Result<Exploration, Diagnostic> {
         let step = self.check(&*subject)?;
         let (goals, own_step) = (self.goals.clone(), step.clone());
         let signals = Vec::from_iter(step.as_ref().map(|step| step.output.as_str()));
-        let measure = Measure::new(subject.clone(), &signals, move |case, outcome| {
+        let of_one_run = move |case: &Case, outcome: &Outcome| {
             let values = goals.iter().map(|goal| goal.measure(own_step.as_ref(), case, outcome));
             [Violations::flag(&outcome.report)].into_iter().chain(values).collect()
-        })?;
-        let trials = search.begin(&format!("{self:?}"), &*subject, progress)?;
+        };
+        let measure =
+            Measure::new(subject.clone(), &signals, seeds::averaged(of_one_run, others, &signals))?;
+        let trials = search.begin(&format!("{self:?} {}", others.len()), &*subject, progress)?;
         let mut samples =
             Samples { trials, measure, all: Vec::new(), violations: Violations::default() };
         let dimensions = subject.space().dimensions();
@@ -103,7 +118,7 @@ impl Explore {
             _ => self.lay_out_picks(&mut samples, dimensions)?,
         };
         let skipped = self.climb(&mut samples, &layouts, dimensions)?;
-        Exploration::new(self, step, samples, layouts, skipped)
+        Exploration::new(self, step, samples, layouts, skipped, others)
     }
 
     fn check(&self, subject: &dyn Subject) -> Result<Option<Step>, Diagnostic> {

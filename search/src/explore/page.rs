@@ -27,7 +27,7 @@ impl Exploration {
             let Some(worst) = worst else { continue };
             let mut outcome =
                 subject.observe(&worst.case, &signals, &|| ControlFlow::Continue(()))?;
-            outcome.report.subject = format!("the worst {goal} of {}", self.subject);
+            outcome.report.subject = format!("the {} {goal} of {}", goal.extreme(), self.subject);
             outcome.report.reproduce = worst.file.as_deref().and_then(&command);
             worst.replay = Some(outcome);
         }
@@ -112,12 +112,14 @@ impl Render for Exploration {
                 .collect(),
         };
         let responses = self.objectives.iter().filter_map(|explored| self.response(explored));
-        let worst = responses.fold(Section::new("Worst cases"), Section::chart);
+        let extreme = self.extreme();
+        let title = format!("{}{} cases", extreme[..1].to_uppercase(), &extreme[1..]);
+        let worst = responses.fold(Section::new(title), Section::chart);
         let worst = with_table(worst, self.worst_cases(), |row| (row < runs.len()).then_some(row));
         let maps: Vec<Chart> = self.objectives.iter().filter_map(|it| self.heat_map(it)).collect();
         let mut regions = Section::new("Regions");
         if !maps.is_empty() {
-            regions = regions.text("A cross marks the worst case.");
+            regions = regions.text(format!("A cross marks the {extreme} case."));
         }
         let regions = maps.into_iter().fold(regions, Section::chart);
         let mut sections = vec![worst, with_table(regions, self.searched_regions(), |_| None)];

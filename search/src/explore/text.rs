@@ -34,6 +34,12 @@ impl Exploration {
         format!("{}: seed {}; {what}", self.subject.escape_debug(), self.effort.seed)
     }
 
+    /// What the goals call the value that they seek, if they agree.
+    pub(super) fn extreme(&self) -> &'static str {
+        let mut words = self.objectives.iter().map(|it| it.goal.extreme());
+        words.next().filter(|first| words.all(|word| word == *first)).unwrap_or("worst")
+    }
+
     /// Whether there is more to the verdict than that nothing went wrong on the way.
     pub(super) fn is_judged(&self) -> bool {
         self.verdict() != Verdict::Satisfied || self.objectives.iter().any(|it| it.limit.is_some())
@@ -71,7 +77,11 @@ impl Exploration {
                 file.display()
             )
         });
-        skipped.into_iter().chain(map).chain(self.violations.describe()).collect()
+        let seeds = (self.seeds > 1).then(|| {
+            let runs = counted(self.effort.simulations * self.seeds as u64, "run");
+            format!("Each simulation is the mean over {} seeds, so there were {runs}", self.seeds)
+        });
+        seeds.into_iter().chain(skipped).chain(map).chain(self.violations.describe()).collect()
     }
 
     fn heat_maps(&self) -> String {
@@ -127,7 +137,7 @@ impl Exploration {
                 ]
             })
         });
-        let heading = ["region", "runs", "mean", "worst", "where"].map(String::from).into();
+        let heading = ["region", "runs", "mean", self.extreme(), "where"].map(String::from).into();
         [heading].into_iter().chain(rows).collect()
     }
 
@@ -145,7 +155,7 @@ impl Exploration {
     pub(super) fn worst_cases(&self) -> Rows {
         let names = self.objectives.iter().map(|it| it.goal.to_string());
         let has_limits = self.objectives.iter().any(|it| it.limit.is_some());
-        let heading = ["worst for".to_owned()].into_iter().chain(names);
+        let heading = [format!("{} for", self.extreme())].into_iter().chain(names);
         let heading =
             heading.chain(has_limits.then(|| "limit".to_owned())).chain(["at".to_owned()]);
         let rows = self.objectives.iter().filter_map(|explored| {

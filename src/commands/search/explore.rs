@@ -36,6 +36,11 @@ pub(in crate::commands) struct Explore {
     #[arg(long, value_name = "SIGNAL")]
     output: Option<String>,
 
+    /// Judge each point by its mean over seeds 1 to N, which takes N runs for each of the budget
+    /// [default: one run, on the scenario's seed]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=1000))]
+    seeds: Option<u64>,
+
     /// The cells along each side of a heat map
     #[arg(long, value_name = "N", default_value_t = search::Explore::default().grid)]
     grid: usize,
@@ -73,6 +78,7 @@ pub(in crate::commands) struct Explore {
 impl Explore {
     pub(super) fn execute(self, registry: &Arc<Registry>) -> Result<Verdict, Diagnostic> {
         let scenario = self.setup.load(registry, &self.scenario)?.without_expectations();
+        let scenario = if self.seeds.is_some() { scenario.seed(1) } else { scenario };
         protect(&self.map, &self.searching.html)?;
         let picks = self.map.as_ref().map(|map| Pick::read(map, scenario.space(), &self.picks));
         let picks = picks.transpose()?.unwrap_or_default();
@@ -110,7 +116,10 @@ impl Explore {
             is_random: self.random,
         };
         let search = self.searching.search(&scenario)?;
-        let mut found = explore.run(Arc::new(scenario.clone()), &search, Searching::progress())?;
+        let on_seed = |seed| Arc::new(scenario.clone().seed(seed)) as Arc<dyn Subject>;
+        let others: Vec<_> = (2..=self.seeds.unwrap_or(1)).map(on_seed).collect();
+        let (subject, progress) = (Arc::new(scenario.clone()), Searching::progress());
+        let mut found = explore.run_over_seeds(subject, &others, &search, progress)?;
         self.searching.output.print(|| found.to_text(), || found.to_json())?;
         if self.searching.html.is_some() {
             found.replay(&scenario.with_plots(), run_command)?;
