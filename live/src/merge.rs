@@ -3,6 +3,10 @@
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, BinaryHeap, VecDeque},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
     time::Duration,
 };
 
@@ -90,7 +94,7 @@ pub(crate) struct Merge {
     pub(crate) lateness: Duration,
     /// Connections that have not said anything yet.
     #[serde(skip)]
-    pub(crate) strangers: usize,
+    pub(crate) strangers: Arc<AtomicUsize>,
     #[serde(skip)]
     latest_arrived: Duration,
     /// The latest stamp that has had its turn.
@@ -166,7 +170,11 @@ impl Merge {
     pub(crate) fn release(&mut self, forced: i64, mut take: impl FnMut(u64, &Parcel, &Entry)) {
         // Programs that replay their logs together do not all connect at the same instant.
         let may_gather = self.passed.is_none() && matches!(self.latest, Some((_, false)));
-        let quiet = if self.strangers > 0 || may_gather { NO_STAMP } else { i64::MAX };
+        let quiet = if self.strangers.load(Ordering::Relaxed) > 0 || may_gather {
+            NO_STAMP
+        } else {
+            i64::MAX
+        };
         let (mut limits, mut heads) = (Limits { busy: i64::MAX, quiet }, BinaryHeap::new());
         for (origin, lane) in &self.lanes {
             match lane.head() {

@@ -3,7 +3,8 @@
 use std::{
     io::Write,
     net::Shutdown,
-    sync::{Condvar, Mutex},
+    sync::{Condvar, Mutex, PoisonError},
+    time::Duration,
 };
 
 use socket2::Socket;
@@ -11,10 +12,15 @@ use socket2::Socket;
 use crate::hub::locked;
 
 const MOST_BYTES: usize = 4 << 20;
+/// A client that hears nothing takes the server to have hung, and drops events. So one that may be
+/// waiting is told this often, and this many times, that the server is only busy.
+const REASSURE_EVERY: Duration = Duration::from_millis(250);
+const REASSURANCES: u32 = 40;
 
 #[derive(Default)]
 struct Queue {
     bytes: Vec<u8>,
+    reassurances_left: u32,
     is_closed: bool,
     is_stuck: bool,
 }
@@ -43,6 +49,11 @@ impl Outbox {
         }
     }
 
+    /// Says that the client may now be waiting for the server.
+    pub(crate) fn reassure(&self) {
+        locked(&self.queue).reassurances_left = REASSURANCES;
+    }
+
     /// Has the writing thread flush.
     pub(crate) fn wake(&self) {
         self.woken.notify_one();
@@ -64,8 +75,14 @@ impl Outbox {
     pub(crate) fn write_until_closed(&self) {
         loop {
             let is_idle = |queue: &mut Queue| queue.bytes.is_empty() && !queue.is_closed;
-            let woken = self.woken.wait_while(locked(&self.queue), is_idle);
-            let is_closed = woken.map_or(true, |queue| queue.is_closed);
+            let woken = self.woken.wait_timeout_while(locked(&self.queue), REASSURE_EVERY, is_idle);
+            let (mut queue, _) = woken.unwrap_or_else(PoisonError::into_inner);
+            if is_idle(&mut queue) && queue.reassurances_left > 0 {
+                queue.reassurances_left -= 1;
+                queue.bytes.extend(b"[\"busy\"]\n");
+            }
+            let is_closed = queue.is_closed;
+            drop(queue);
             self.flush();
             if is_closed {
                 return;

@@ -125,6 +125,8 @@ pub(crate) struct Shared {
     pub(crate) hub: Mutex<Hub>,
     /// How many connections are being read.
     pub(crate) open: AtomicUsize,
+    /// The merge's count, so that letting a client in needs no lock.
+    pub(crate) strangers: Arc<AtomicUsize>,
     /// Since when the server has been ending.
     pub(crate) stopping: OnceLock<Instant>,
 }
@@ -159,8 +161,15 @@ impl Server {
         let (checkers, merge) = restore(&settings, state.as_ref())?;
         let listener = Listener::bind(&settings.address)?;
         let (sender, notices) = crossbeam_channel::bounded(WAITING_NOTICES);
+        let strangers = merge.strangers.clone();
         let hub = Mutex::new(Hub::new(checkers, merge, sender));
-        let shared = Shared { settings, hub, open: AtomicUsize::new(0), stopping: OnceLock::new() };
+        let shared = Shared {
+            settings,
+            hub,
+            open: AtomicUsize::new(0),
+            strangers,
+            stopping: OnceLock::new(),
+        };
         let server = Self { shared, listener, state, notices };
         server.save(false)?;
         Ok(server)
@@ -192,17 +201,22 @@ impl Server {
 
     /// Lets clients in and time pass, and brings all to an end. Gives the failure to save, if any.
     fn keep<'s>(&'s self, scope: &'s Scope<'s, '_>, stop: &AtomicBool) -> Option<Diagnostic> {
-        let Shared { settings, hub, open, stopping } = &self.shared;
+        let Shared { settings, hub, open, stopping, .. } = &self.shared;
         let (asker, requests) = crossbeam_channel::bounded(1);
         locked(hub).saver = self.state.as_ref().map(|_| asker);
         let saver = self.state.as_ref().map(|_| scope.spawn(move || self.save_often(&requests)));
-        let mut last = Instant::now();
-        while stopping.get().is_none() || open.load(Ordering::Relaxed) > 0 {
-            thread::sleep(TICK);
-            if stopping.get().is_none() {
-                let is_over = stop.load(Ordering::Relaxed) || saver.iter().any(|s| s.is_finished());
+        let doorman = scope.spawn(move || {
+            while stopping.get().is_none() {
+                thread::sleep(TICK);
                 self.accept(scope);
-                _ = is_over.then(|| stopping.set(Instant::now()));
+            }
+            self.accept(scope);
+        });
+        let mut last = Instant::now();
+        while !doorman.is_finished() || open.load(Ordering::Relaxed) > 0 {
+            thread::sleep(TICK);
+            if stop.load(Ordering::Relaxed) || saver.iter().any(|saver| saver.is_finished()) {
+                stopping.get_or_init(Instant::now);
             }
             let elapsed = last.elapsed();
             last += elapsed;
@@ -219,11 +233,11 @@ impl Server {
     }
 
     fn accept<'s>(&'s self, scope: &'s Scope<'s, '_>) {
-        let Shared { settings, hub, open, .. } = &self.shared;
+        let Shared { settings, hub, open, strangers, .. } = &self.shared;
         let arrivals = std::iter::from_fn(|| self.listener.socket.accept().ok());
         let arrivals: Vec<_> = arrivals.take(settings.most_clients.saturating_add(1000)).collect();
         // All are counted before any is read, so that the first does not run ahead of the rest.
-        locked(hub).merge.strangers += arrivals.len();
+        strangers.fetch_add(arrivals.len(), Ordering::Relaxed);
         for (socket, peer) in arrivals {
             let peer = peer.as_socket().map_or("a local program".to_owned(), |at| at.to_string());
             let link = Arc::new(Outbox::new(socket));
@@ -245,9 +259,8 @@ impl Server {
                     format!("there is no room beside {}", counted(others as u64, "connection"));
                 link.push(&message::error(&why));
                 link.flush();
-                let mut hub = locked(hub);
-                hub.merge.strangers -= 1;
-                hub.trouble(Trouble::TurnedAway, 1, format!("{peer}: {why}"));
+                strangers.fetch_sub(1, Ordering::Relaxed);
+                locked(hub).trouble(Trouble::TurnedAway, 1, format!("{peer}: {why}"));
             }
         }
     }

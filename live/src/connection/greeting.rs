@@ -77,7 +77,7 @@ impl Connection<'_> {
 
     pub(super) fn welcome(&mut self, hub: &mut Hub, hello: &Resumption) {
         (self.origin, self.position) = hub.admit(hello, &self.peer, &self.link);
-        (self.delivered, self.is_full) = (self.position, true);
+        self.delivered = self.position;
         let events = self.shared.settings.script.iter().flat_map(|script| script.events());
         let awaited = events.filter(|event| event.asks || event.acts);
         let names: String = awaited.map(|event| format!(",{}", json!(event.name))).collect();

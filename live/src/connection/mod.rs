@@ -4,7 +4,7 @@ mod greeting;
 mod questions;
 
 use std::{
-    sync::{Arc, MutexGuard},
+    sync::{Arc, MutexGuard, atomic::Ordering},
     thread::{self, Scope},
     time::{Duration, Instant},
 };
@@ -78,8 +78,13 @@ impl<'s> Connection<'s> {
 
     pub(crate) fn serve(mut self, scope: &'s Scope<'s, '_>) {
         let greeting = self.read_greeting();
+        self.is_full = matches!(greeting, Ok(Some(_)));
+        self.link.reassure();
+        let link = self.link.clone();
+        let write = move || link.write_until_closed();
+        let can_write = !self.is_full || thread::Builder::new().spawn_scoped(scope, write).is_ok();
         let mut hub = self.hub();
-        hub.merge.strangers -= 1;
+        self.shared.strangers.fetch_sub(1, Ordering::Relaxed);
         match greeting {
             Ok(None) => self.origin = hub.admit_plain(),
             Ok(Some(hello)) => self.welcome(&mut hub, &hello),
@@ -92,9 +97,7 @@ impl<'s> Connection<'s> {
             }
         }
         drop(hub);
-        let link = self.link.clone();
-        let write = move || link.write_until_closed();
-        let can_write = !self.is_full || thread::Builder::new().spawn_scoped(scope, write).is_ok();
+        self.link.flush();
         let has_ended = !can_write || self.read_all();
         let mut hub = self.hub();
         if self.link.is_stuck() {
@@ -140,6 +143,9 @@ impl<'s> Connection<'s> {
                 Some(_) => self.hub().relieve(self.origin),
             }
             filled = self.lines.fill(&self.link.socket);
+            if self.lines.peek().is_some() {
+                self.link.reassure();
+            }
             // A client that can resend will send a broken line again.
             if filled == Filled::Closed && !self.is_full {
                 self.lines.end_line();
@@ -228,15 +234,9 @@ impl<'s> Connection<'s> {
     }
 
     fn wait_for_room(&self) {
-        let mut reassured = Instant::now();
         while self.shared.stopping.get().is_none() && self.hub().merge.is_ahead(self.origin) {
+            self.link.reassure();
             thread::sleep(PAUSE);
-            // Or the client would take the monitor to have hung.
-            if self.is_full && reassured.elapsed() > GLANCE {
-                self.link.push("[\"busy\"]\n");
-                self.link.flush();
-                reassured = Instant::now();
-            }
         }
     }
 }
