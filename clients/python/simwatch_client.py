@@ -138,6 +138,14 @@ class Client:
         if not self._closed:
             self._offer(_message("end", key))
 
+    def declare(self, name: str, *parameters: str) -> None:
+        """Has the monitor check that its script gives `name` these parameters, in this order."""
+        self._offer(_message("declare", name, *parameters))
+
+    def doubt(self, why: str) -> None:
+        """Says that something could not be watched, which keeps the report from passing."""
+        self._offer(_message("doubt", why))
+
     def flush(self) -> bool:
         """Waits until the monitor has acknowledged all that was sent, and says whether it has."""
         self._begin()

@@ -48,7 +48,10 @@ final class Driver {
             case "at" -> client.eventAt(Double.parseDouble(words[1]), words[2], Arrays.stream(words).skip(3).toArray());
             case "event" -> client.event(words[1],
                     Arrays.stream(words).skip(2).map(word -> new String(HexFormat.of().parseHex(word), UTF_8)).toArray());
-            case "typed" -> client.event("typed", -9007199254740993L, 0.1 + 0.2, false);
+            case "typed" -> {
+                client.declare("typed", "whole", "real", "truth");
+                client.event("typed", -9007199254740993L, 0.1 + 0.2, false);
+            }
             case "sample" -> client.sampleAt(Double.parseDouble(words[1]), Map.of("speed", Double.valueOf(words[2])));
             case "burst" -> {
                 Thread[] threads = new Thread[Integer.parseInt(words[1])];

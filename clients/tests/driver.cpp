@@ -1,6 +1,6 @@
 // Does with the C client what each line of its input says; harness.py lists the commands.
 // It is C++, which shows that the header serves both languages.
-#include <simwatch.h>
+#include <simwatch_client.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

@@ -26,7 +26,7 @@ sub burst { $client->event('transaction', 'u' . $_ % 10000, 1) for 0 .. $_[0] - 
 my %commands = (
     at     => sub { $client->event_at(@_) },
     event  => sub { $client->event(shift, map { pack 'H*', $_ } @_) },
-    typed  => sub { $client->event('typed', -9007199254740993, 0.1 + 0.2, 1 == 2) },
+    typed  => sub { $client->declare(qw(typed whole real truth)); $client->event('typed', -9007199254740993, 0.1 + 0.2, 1 == 2) },
     sample => sub { $client->sample_at($_[0], speed => $_[1]) },
     burst  => sub { burst($_[0] * $_[1]) },
     ask    => sub {

@@ -42,6 +42,7 @@ def obey(command, *words):
     elif command == "event":
         client.event(words[0], *(bytes.fromhex(word).decode() for word in words[1:]))
     elif command == "typed":
+        client.declare("typed", "whole", "real", "truth")
         client.event("typed", -(2**53) - 1, 0.1 + 0.2, False)
     elif command == "sample":
         client.sample({"speed": float(words[1])}, time=float(words[0]))

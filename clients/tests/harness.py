@@ -38,8 +38,8 @@ def build(simwatch, language, folder, c_flags=("-O2",)):
     run(simwatch, "client", language)
     if language == "c":
         strict = ["-Wall", "-Wextra", "-Werror", "-pedantic", "-pthread", *c_flags]
-        run("cc", "-std=c11", *strict, "-c", "simwatch.c")
-        run("c++", *strict, "-I.", HERE / "driver.cpp", "simwatch.o", "-o", "driver")
+        run("cc", "-std=c11", *strict, "-c", "simwatch_client.c")
+        run("c++", *strict, "-I.", HERE / "driver.cpp", "simwatch_client.o", "-o", "driver")
         return [f"{folder}/driver"]
     if language == "java":
         sources = ["simwatch/Client.java", HERE / "Driver.java"]

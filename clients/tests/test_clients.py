@@ -72,7 +72,8 @@ class Cases:
         driver.do("burst", 4, 10_000)
         self.assertEqual(driver.finish(), "")
         report = server.stop()
-        self.assertEqual((report["verdict"], report["metrics"]["events"]), ("satisfied", 40_000))
+        self.assertEqual((report["notes"], report["verdict"]), ([], "satisfied"))
+        self.assertEqual(report["metrics"]["events"], 40_000)
 
     def test_values_arrive_unchanged_and_with_no_flush(self):
         server = self.serve(DOORS, "-f", "G (speed < 5)")
@@ -142,6 +143,7 @@ class Cases:
         server = self.serve(DOORS, listen=self.socket)
         driver = self.drive(server.address, timeout=1, capacity=100_000)
         server.process.send_signal(signal.SIGSTOP)
+        os.waitpid(server.process.pid, os.WUNTRACED)
         started = time.monotonic()
         for _ in range(20):
             driver.event("open", "u1")

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "simwatch.h"
+#include "simwatch_client.h"
 
 enum { USERS = 11 };
 

@@ -79,10 +79,11 @@ impl Checkers {
                 }
             }
             (Kind::Sample, ..) => {
-                self.ledger.samples += 1;
-                let delays = self.watches.iter_mut().map(|watch| watch.push(parcel, entry));
-                let delay = delays.max().unwrap_or(0);
-                self.note_delay(origin, delay);
+                let delays = self.watches.iter_mut().filter_map(|watch| watch.push(parcel, entry));
+                if let Some(delay) = delays.max() {
+                    self.ledger.samples += 1;
+                    self.note_delay(origin, delay);
+                }
             }
             (Kind::Undeclared, Some(engine), Some(Value::Text(name))) => {
                 self.ledger.troubles.add(Trouble::Undeclared, 1, || {

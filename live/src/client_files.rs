@@ -21,8 +21,8 @@ macro_rules! client_file {
 
 /// The source of every client.
 pub const CLIENTS: &[ClientFile] = &[
-    client_file!("c", "simwatch.h"),
-    client_file!("c", "simwatch.c"),
+    client_file!("c", "simwatch_client.h"),
+    client_file!("c", "simwatch_client.c"),
     client_file!("java", "simwatch/Client.java"),
     client_file!("perl", "Simwatch/Client.pm"),
     client_file!("python", "simwatch_client.py"),

@@ -31,17 +31,17 @@ impl Field<'_> {
         })
     }
 
-    /// Seconds, snapped as a log's are, or a date and time with its zone.
-    pub(crate) fn as_time(&self) -> Option<Time> {
-        let seconds = match self {
+    /// A count of `unit` seconds, snapped as a log's are, or a date and time with its zone.
+    pub(crate) fn as_time(&self, unit: f64) -> Option<Time> {
+        let seconds: f64 = match self {
             Self::Int(seconds) => *seconds as f64,
             Self::Float(seconds) => *seconds,
             Self::Text(text) => match text.parse::<jiff::Timestamp>() {
                 Ok(date) => return date.as_nanosecond().try_into().ok().map(Time::nanos),
-                Err(_) => text.parse().ok()?,
+                Err(_) => text.parse::<f64>().ok()?,
             },
             _ => return None,
-        };
+        } * unit;
         // Working out a time base takes longer than the rest of a line, and these two are usual.
         match seconds.abs() {
             ..1e6 => Some(Time::from_secs_f64(seconds)),

@@ -112,7 +112,7 @@ impl Hub {
         let Delivery { mut parcel, troubles, confirmed, wants_ack, leaves } = delivery;
         troubles.into_iter().for_each(|(kind, count, example)| self.trouble(kind, count, example));
         let has_entries = !parcel.entries.is_empty();
-        self.refuse_leaps(origin, &mut parcel);
+        self.restamp_leaps(origin, &mut parcel);
         self.merge.push(origin, parcel);
         self.release(i64::MIN);
         let saves = self.saver.is_some();
@@ -131,10 +131,12 @@ impl Hub {
     }
 
     /// One wrong stamp would fire every client's timers, and make all that follows late.
-    pub(crate) fn refuse_leaps(&mut self, origin: u64, parcel: &mut Parcel) {
-        if let count @ 1.. = self.merge.remove_leaps(parcel) {
-            let example = format!("client {origin} sent a time that is over a day in the future");
-            self.trouble(Trouble::Refused, count as u64, example);
+    pub(crate) fn restamp_leaps(&mut self, origin: u64, parcel: &mut Parcel) {
+        if let count @ 1.. = self.merge.restamp_leaps(origin, parcel) {
+            let example = format!(
+                "client {origin} has a clock that is ahead, and is checked at the time of day"
+            );
+            self.trouble(Trouble::Early, count as u64, example);
         }
     }
 

@@ -14,6 +14,7 @@ mod merge;
 mod message;
 mod outbox;
 mod parcel;
+mod reader;
 mod roster;
 mod server;
 mod signals;

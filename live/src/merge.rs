@@ -31,6 +31,8 @@ struct Lane {
     weight: usize,
     /// Its latest.
     stamp: i64,
+    /// Whether that was the time of day.
+    is_live: bool,
     #[serde(skip)]
     is_connected: bool,
     /// Until then it is taken to have more to say, just after `stamp`.
@@ -48,6 +50,7 @@ impl Default for Lane {
             parcels,
             weight: 0,
             stamp: NO_STAMP,
+            is_live: false,
             is_connected: false,
             busy_until,
             straggles: false,
@@ -92,6 +95,9 @@ pub(crate) struct Merge {
     pub(crate) now: Duration,
     #[serde(skip)]
     pub(crate) lateness: Duration,
+    /// Whether stamps that look like the time of day are held to it.
+    #[serde(skip)]
+    pub(crate) follows_the_day: bool,
     /// Connections that have not said anything yet.
     #[serde(skip)]
     pub(crate) strangers: Arc<AtomicUsize>,
@@ -123,18 +129,22 @@ impl Merge {
         origins.into_iter().for_each(|origin| self.disconnect(origin, true));
     }
 
-    /// While the stamps are the time of day, removes and counts the entries that leap far ahead.
-    pub(crate) fn remove_leaps(&self, parcel: &mut Parcel) -> usize {
-        let count = parcel.entries.len();
-        if let Some((latest, true)) = self.latest.filter(|_| count > 0) {
-            let mut known = latest.max(wall_clock());
-            parcel.entries.retain(|entry| {
-                let is_near = entry.stamp <= known.saturating_add(LONGEST_LEAP);
-                known = if is_near { known.max(entry.stamp) } else { known };
-                is_near
-            });
+    /// While the stamps are the time of day, gives that to the entries that are ahead of it, and
+    /// counts them. A client that is alone may run ahead, if not by leaps.
+    pub(crate) fn restamp_leaps(&self, origin: u64, parcel: &mut Parcel) -> usize {
+        let Some((latest, true)) = self.latest.filter(|_| self.follows_the_day) else { return 0 };
+        let is_alone = !self.lanes.iter().any(|(other, lane)| *other != origin && lane.is_live);
+        let leeway = if is_alone { LONGEST_LEAP } else { self.tolerance() };
+        let (mut known, mut count) =
+            (wall_clock().max(if is_alone { latest } else { NO_STAMP }), 0);
+        for entry in &mut parcel.entries {
+            if entry.stamp > known.saturating_add(leeway) {
+                (entry.stamp, count) = (known, count + 1);
+            } else if is_alone {
+                known = known.max(entry.stamp);
+            }
         }
-        count - parcel.entries.len()
+        count
     }
 
     /// Notes that a client has come as far as `stamp`.
@@ -142,6 +152,7 @@ impl Merge {
         let tolerance = self.tolerance();
         let lane = self.lanes.entry(origin).or_default();
         (lane.stamp, lane.busy_until) = (lane.stamp.max(stamp), self.now + self.lateness);
+        lane.is_live = is_live(lane.stamp);
         lane.straggles &= Some(stamp.saturating_add(tolerance)) < self.passed;
         if self.latest.map_or(NO_STAMP, |latest| latest.0) < stamp {
             self.latest = Some((stamp, is_live(stamp)));

@@ -10,7 +10,8 @@ use simwatch_rules::{Argument, Call, Routine};
 use crate::{field::Field, roster::Mark};
 
 pub(crate) const VERSION: i64 = 1;
-const KINDS: [&str; 8] = ["hello", "wait", "answer", "did", "end", "lost", "sync", "bye"];
+const KINDS: [&str; 10] =
+    ["hello", "wait", "answer", "did", "end", "declare", "doubt", "lost", "sync", "bye"];
 const LONGEST_ID: usize = 128;
 
 /// A line from a client.
@@ -36,6 +37,9 @@ pub(crate) enum Message<'a> {
         succeeded: bool,
     },
     End(Field<'a>),
+    /// A name, and the parameters that the client takes it to have.
+    Declare(String, Vec<String>),
+    Doubt(String),
     Lost(u64),
     Sync,
     Bye,
@@ -93,6 +97,11 @@ impl<'a> Message<'a> {
             }
             ("end", [key @ (Text(_) | Int(_))]) => Some(Self::End(key.clone())),
             ("lost", [Int(count @ 0..)]) => Some(Self::Lost(count.unsigned_abs())),
+            ("declare", [Text(name), parameters @ ..]) => {
+                let names = parameters.iter().map(|it| Some(it.as_value()?.to_string()));
+                names.collect::<Option<_>>().map(|names| Self::Declare(name.to_string(), names))
+            }
+            ("doubt", [Text(why)]) => Some(Self::Doubt(why.to_string())),
             ("sync", []) => Some(Self::Sync),
             ("bye", []) => Some(Self::Bye),
             ("hello", [Int(VERSION), Text(token)]) => {

@@ -3,16 +3,7 @@
 use std::{ops::Range, time::Duration};
 
 use serde::{Deserialize, Serialize};
-use simwatch_payloads::{
-    Time,
-    signals::{SignalType, Value},
-};
-use simwatch_report::counted;
-use simwatch_rules::{EventType, Parameter, Script, Type};
-
-use crate::field::{Field, convert};
-
-const TIME_NAMES: [&str; 4] = ["time", "timestamp", "t", "ts"];
+use simwatch_payloads::{Time, signals::Value};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Kind {
@@ -54,6 +45,8 @@ pub(crate) struct Parcel {
     #[serde(skip)]
     pub(crate) arrived: Duration,
     cells: Vec<Cell>,
+    /// How many cells belong to entries.
+    sealed: usize,
     text: String,
 }
 
@@ -75,99 +68,15 @@ impl Parcel {
         })
     }
 
-    /// Adds an event of the form `[time, name, values...]`.
-    pub(crate) fn add_array(
-        &mut self,
-        script: Option<&Script>,
-        fields: &[Field<'_>],
-        position: u64,
-        stamps: &mut Stamps,
-    ) -> Result<(), String> {
-        let [time, Field::Text(name), values @ ..] = fields else {
-            return Err("an event is `[time, name, values...]`".to_owned());
-        };
-        let script = script.ok_or("this is an event, and the monitor has no rules")?;
-        let (stamp, first) = (stamps.next(Some(time))?, self.cells.len());
-        let kind = self.recognize(script, name);
-        if let Kind::Event(number) = kind {
-            let event = &script.events()[number];
-            let (wanted, given) = (event.parameters.len(), values.len());
-            if wanted != given {
-                return Err(format!(
-                    "`{name}` takes {}, not {given}",
-                    counted(wanted as u64, "value")
-                ));
-            }
-            self.push_values(event, values.iter().map(Field::as_value))?;
-        }
-        self.entries.push(Entry { kind, stamp, position, cells: first..self.cells.len() });
-        Ok(())
+    /// Makes an entry of the values that have been pushed since the last.
+    pub(crate) fn seal(&mut self, kind: Kind, stamp: i64, position: u64) {
+        let cells = std::mem::replace(&mut self.sealed, self.cells.len())..self.cells.len();
+        self.entries.push(Entry { kind, stamp, position, cells });
     }
 
-    /// Adds an event or a sample whose fields are named.
-    pub(crate) fn add_object(
-        &mut self,
-        script: Option<&Script>,
-        has_signals: bool,
-        fields: &[(String, Field<'_>)],
-        position: u64,
-        stamps: &mut Stamps,
-    ) -> Result<(), String> {
-        let find = |name: &str| {
-            let exact = fields.iter().find(|field| field.0 == name);
-            let found = exact.or_else(|| fields.iter().find(|f| f.0.eq_ignore_ascii_case(name)));
-            found.map(|field| &field.1)
-        };
-        let (stamp, first) =
-            (stamps.next(TIME_NAMES.into_iter().find_map(find))?, self.cells.len());
-        let (Some(script), Some(Field::Text(name))) = (script, find("event")) else {
-            if !has_signals {
-                return Err("the line has no `event`, and no specification reads signals".into());
-            }
-            let pairs = fields.iter().filter_map(|f| Some([Value::Text(&f.0), f.1.as_value()?]));
-            self.add(Kind::Sample, stamp, position, pairs.flatten());
-            return Ok(());
-        };
-        let kind = self.recognize(script, name);
-        if let Kind::Event(number) = kind {
-            let event = &script.events()[number];
-            self.push_values(event, event.parameters.iter().map(|it| find(&it.name)?.as_value()))?;
-            for condition in script.conditions().iter().filter(|_| event.asks) {
-                let answer = find(&condition.name).and_then(Field::as_value);
-                self.push(answer.unwrap_or(Value::Float(f64::NAN)));
-            }
-        }
-        self.entries.push(Entry { kind, stamp, position, cells: first..self.cells.len() });
-        Ok(())
-    }
-
-    fn recognize(&mut self, script: &Script, name: &str) -> Kind {
-        let in_any_case =
-            || script.events().iter().position(|it| it.name.eq_ignore_ascii_case(name));
-        script.event_number(name).or_else(in_any_case).map(Kind::Event).unwrap_or_else(|| {
-            self.push(Value::Text(name));
-            Kind::Undeclared
-        })
-    }
-
-    fn push_values<'v>(
-        &mut self,
-        event: &EventType,
-        values: impl Iterator<Item = Option<Value<'v>>>,
-    ) -> Result<(), String> {
-        for (Parameter { name, of }, value) in event.parameters.iter().zip(values) {
-            let value =
-                value.ok_or_else(|| format!("`{}` has no value for `{name}`", event.name))?;
-            let converted = match (of, value) {
-                (Type::Int, _) => convert(value, SignalType::Int),
-                (Type::Float, _) => convert(value, SignalType::Float),
-                (Type::Bool, _) => convert(value, SignalType::Bool),
-                _ => Some(value),
-            };
-            let mistyped = || format!("`{name}` of `{}` is not of type {of}", event.name);
-            self.push(converted.ok_or_else(mistyped)?);
-        }
-        Ok(())
+    /// Forgets the values that have been pushed since the last entry.
+    pub(crate) fn discard(&mut self) {
+        self.cells.truncate(self.sealed);
     }
 
     pub(crate) fn add<'v>(
@@ -177,12 +86,11 @@ impl Parcel {
         position: u64,
         values: impl IntoIterator<Item = Value<'v>>,
     ) {
-        let first = self.cells.len();
         values.into_iter().for_each(|value| self.push(value));
-        self.entries.push(Entry { kind, stamp, position, cells: first..self.cells.len() });
+        self.seal(kind, stamp, position);
     }
 
-    fn push(&mut self, value: Value<'_>) {
+    pub(crate) fn push(&mut self, value: Value<'_>) {
         self.cells.push(match value {
             Value::Float(number) => Cell::Float(number),
             Value::Int(number) => Cell::Int(number),
@@ -203,22 +111,4 @@ pub(crate) fn wall_clock() -> i64 {
 /// Whether a stamp comes from a clock, and not from a log.
 pub(crate) fn is_live(stamp: i64) -> bool {
     stamp.abs_diff(wall_clock()) < Time::secs(60).as_nanos().unsigned_abs()
-}
-
-/// The last time that a connection has given, and whether its first was live.
-#[derive(Default)]
-pub(crate) struct Stamps(Option<(i64, bool)>);
-
-impl Stamps {
-    fn next(&mut self, time: Option<&Field<'_>>) -> Result<i64, &'static str> {
-        let Some(time) = time.filter(|time| **time != Field::Null) else {
-            // The time of day would take a log decades ahead.
-            return Ok(self.0.filter(|last| !last.1).map_or_else(wall_clock, |last| last.0));
-        };
-        let stamp = time.as_time().map(Time::as_nanos).ok_or(
-            "the time is neither seconds up to 9e9 nor a date such as `2026-05-01T12:00:00Z`",
-        )?;
-        self.0 = Some((stamp, self.0.map_or_else(|| is_live(stamp), |last| last.1)));
-        Ok(stamp)
-    }
 }

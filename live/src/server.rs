@@ -16,7 +16,7 @@ use simwatch_diagnostics::Diagnostic;
 use simwatch_monitors::{Finding, Report};
 use simwatch_report::counted;
 use simwatch_rules::{Engine, Options, Script};
-use simwatch_runner::Spec;
+use simwatch_runner::{Binding, Spec};
 
 use crate::{
     Address,
@@ -54,6 +54,10 @@ pub struct Settings {
     pub script: Option<Script>,
     /// The STL and Lola specifications that samples are checked against.
     pub specifications: Vec<Spec>,
+    /// What the lines call the script's events and parameters, and the fields `event` and `time`.
+    pub bindings: Vec<Binding>,
+    /// What the times of plain connections count.
+    pub time_unit: Duration,
     /// Where to listen.
     pub address: Address,
     /// What clients must say to be let in. Any address but loopback needs one.
@@ -81,6 +85,8 @@ impl Default for Settings {
         Self {
             script: None,
             specifications: Vec::new(),
+            bindings: Vec::new(),
+            time_unit: Duration::from_secs(1),
             address: Address::default(),
             token: None,
             state: None,
@@ -336,6 +342,7 @@ fn restore(
         merge.lateness = *lateness;
         merge.resume();
     }
+    merge.follows_the_day = settings.clock == Clock::Running;
     let watches = settings.specifications.iter().map(|spec| Watch::new(spec, *keep_all_findings));
     Ok((Checkers::new(engine, watches.collect(), ledger, merge.tolerance().unsigned_abs()), merge))
 }

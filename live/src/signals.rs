@@ -1,6 +1,9 @@
 //! Feeds samples to one STL or Lola specification.
 
-use std::{borrow::Cow, collections::HashMap};
+use std::{
+    borrow::Cow,
+    collections::{BTreeSet, HashMap},
+};
 
 use simwatch_diagnostics::{Diagnostic, suggest};
 use simwatch_monitors::{Finding, MonitorReport, SignalMonitor, SignalOptions};
@@ -83,6 +86,7 @@ pub(crate) struct Watch {
     /// For each name that has been sent, the inputs that it stands for.
     readers: HashMap<String, Vec<usize>>,
     seen: Vec<(String, SignalType)>,
+    asked: BTreeSet<String>,
     early: Parcel,
     times: Vec<i64>,
     /// No row may come before this time.
@@ -108,6 +112,7 @@ impl Watch {
             inputs: None,
             readers: HashMap::new(),
             seen: Vec::new(),
+            asked: BTreeSet::new(),
             early: Parcel::default(),
             times: Vec::new(),
             open_from: i64::MIN,
@@ -119,10 +124,9 @@ impl Watch {
 
     /// Takes a sample. If it is of one of the specification's signals, says how many nanoseconds
     /// after its own time it had to be put.
-    pub(crate) fn push(&mut self, parcel: &Parcel, entry: &Entry) -> u64 {
+    pub(crate) fn push(&mut self, parcel: &Parcel, entry: &Entry) -> Option<u64> {
         let Some(inputs) = &mut self.inputs else {
-            self.keep_early(parcel, entry);
-            return 0;
+            return self.keep_early(parcel, entry).then_some(0);
         };
         let (mut values, mut samples) = (parcel.values(entry), vec![None; inputs.len()]);
         while let Some((Value::Text(name), value)) = values.next().zip(values.next()) {
@@ -136,7 +140,7 @@ impl Watch {
             self.readers[name].iter().for_each(|at| samples[*at] = Some(value));
         }
         if self.has_failed || samples.iter().all(Option::is_none) {
-            return 0;
+            return None;
         }
         self.open_from = self.open_from.max(entry.stamp);
         self.times.push(self.open_from);
@@ -148,10 +152,11 @@ impl Watch {
                     .get_or_insert_with(|| format!("a sample of `{name}` is not of type {of}"));
             }
         }
-        self.open_from.abs_diff(entry.stamp)
+        Some(self.open_from.abs_diff(entry.stamp))
     }
 
-    fn keep_early(&mut self, parcel: &Parcel, entry: &Entry) {
+    /// Says whether the sample may be of one of the specification's signals.
+    fn keep_early(&mut self, parcel: &Parcel, entry: &Entry) -> bool {
         let (mut values, known) = (parcel.values(entry), self.seen.len());
         while let Some((Value::Text(name), value)) = values.next().zip(values.next()) {
             if self.seen.len() < MOST_NAMES && self.seen.iter().all(|seen| seen.0 != name) {
@@ -164,14 +169,22 @@ impl Watch {
                 self.seen.push((name.to_owned(), of));
             }
         }
-        if self.early.weight() < MOST_EARLY_WEIGHT {
+        // Which signals are wanted is learnt by trying to start, so the first rows are all kept.
+        let is_wanted = |this: &Self| {
+            parcel.values(entry).step_by(2).any(|sent| {
+                this.asked.iter().any(|name| matches!(sent, Value::Text(sent) if means(name, sent)))
+            })
+        };
+        let room = if is_wanted(self) { MOST_EARLY_WEIGHT } else { MOST_EARLY_WEIGHT / 64 };
+        if self.early.weight() < room || self.seen.len() > known {
             self.early.add(Kind::Sample, entry.stamp, 0, parcel.values(entry));
-        } else {
+        } else if is_wanted(self) {
             self.doubt = Some("samples were dropped while one signal had not come yet".to_owned());
         }
         if self.seen.len() > known {
             self.try_to_start();
         }
+        is_wanted(self)
     }
 
     fn try_to_start(&mut self) {
@@ -184,7 +197,11 @@ impl Watch {
                     .hint(suggest(name, self.seen.iter().map(|seen| &seen.0)))
             })
         };
-        let names = match self.monitor.start(&self.options, &mut |name| type_of(name)) {
+        let ask = &mut |name: &str| {
+            self.asked.insert(name.to_owned());
+            type_of(name)
+        };
+        let names = match self.monitor.start(&self.options, ask) {
             Ok(names) => names,
             Err(error) => return self.why_not_started = Some(error),
         };

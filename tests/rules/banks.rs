@@ -94,7 +94,8 @@ fn the_bank_in_perl() {
 
 #[test]
 fn the_bank_in_c() {
-    let build = "simwatch client c && cc -Wall -Wextra -Werror -pthread -o bank bank.c simwatch.c";
+    let build =
+        "simwatch client c && cc -Wall -Wextra -Werror -pthread -o bank bank.c simwatch_client.c";
     check_bank("bank.c", build, "./bank");
 }
 

@@ -153,6 +153,18 @@ public final class Client implements AutoCloseable {
         if (!closed) offer("", new Bytes().message("end", key));
     }
 
+    /** Has the monitor check that its script gives {@code name} these parameters, in this order. */
+    public void declare(String name, String... parameters) {
+        Bytes line = new Bytes().value(name);
+        for (String parameter : parameters) line.put(',').value(parameter);
+        offer("[\"declare\",", line.ascii("]\n"));
+    }
+
+    /** Says that something could not be watched, which keeps the report from passing. */
+    public void doubt(String why) {
+        offer("", new Bytes().message("doubt", String.valueOf(why)));
+    }
+
     /** Waits until the monitor has acknowledged all that was sent, and says whether it has. */
     public boolean flush() {
         return settle("sync");

@@ -90,6 +90,10 @@ sub end {
     return $self->{closed} ? () : $self->_send('["end",' . _text($key) . "]\n");
 }
 
+sub declare { my $self = shift; return $self->_send('[' . join(',', map { _text($_) } 'declare', @_) . "]\n") }
+
+sub doubt { my ($self, $why) = @_; return $self->_send('["doubt",' . _text($why) . "]\n") }
+
 sub poll {
     my ($self, $seconds) = @_;
     my $deadline = _now() + ($seconds // 0);
@@ -422,6 +426,14 @@ Sends the values that some signals have at one instant.
 
 The value that stands for an object in events. Callbacks get the object in its place, and the monitor
 is told when it is destroyed. C<end> says so for an id of your own.
+
+=item declare($name, @parameters)
+
+Has the monitor check that its script gives C<$name> these parameters, in this order.
+
+=item doubt($why)
+
+Says that something could not be watched, which keeps the report from passing.
 
 =item poll($seconds)
 

@@ -14,7 +14,8 @@ use crate::{
     lines::{Filled, LONGEST_LINE, Lines},
     message::{self, Message},
     outbox::Outbox,
-    parcel::{Kind, Parcel, Stamps},
+    parcel::{Kind, Parcel},
+    reader::Reader,
     server::Shared,
     troubles::Trouble,
 };
@@ -39,7 +40,7 @@ pub(crate) struct Connection<'s> {
     delivered: u64,
     line_number: u64,
     refusals: usize,
-    stamps: Stamps,
+    reader: Reader<'s>,
     delivery: Delivery,
 }
 
@@ -51,7 +52,7 @@ impl<'s> Connection<'s> {
         _ = socket.set_write_timeout(Some(PATIENCE));
         _ = socket.set_tcp_nodelay(true);
         _ = socket.set_keepalive(true);
-        let (lines, stamps, delivery) = Default::default();
+        let (lines, delivery) = Default::default();
         Self {
             shared,
             link,
@@ -63,7 +64,7 @@ impl<'s> Connection<'s> {
             delivered: 0,
             line_number: 0,
             refusals: 0,
-            stamps,
+            reader: Reader::new(&shared.settings),
             delivery,
         }
     }
@@ -86,7 +87,10 @@ impl<'s> Connection<'s> {
         let mut hub = self.hub();
         self.shared.strangers.fetch_sub(1, Ordering::Relaxed);
         match greeting {
-            Ok(None) => self.origin = hub.admit_plain(),
+            Ok(None) => {
+                self.origin = hub.admit_plain();
+                self.reader.unit = self.shared.settings.time_unit.as_secs_f64();
+            }
             Ok(Some(hello)) => self.welcome(&mut hub, &hello),
             Err(None) => return,
             Err(Some((kind, why))) => {
@@ -157,23 +161,30 @@ impl<'s> Connection<'s> {
     /// given instead, with the length of its line.
     fn read_line(&mut self) -> Option<Option<(Parcel, u64)>> {
         let line = self.lines.peek()?;
-        let (length, settings) = (line.length, &self.shared.settings);
+        let length = line.length;
         self.position += length;
         self.line_number += 1;
-        let (script, position, origin) = (settings.script.as_ref(), self.position, self.origin);
-        let (delivery, stamps, mut awaited) = (&mut self.delivery, &mut self.stamps, None);
+        let (position, origin) = (self.position, self.origin);
+        let (delivery, reader, mut awaited) = (&mut self.delivery, &mut self.reader, None);
         let outcome = line.text.ok_or_else(too_long).and_then(Message::parse).and_then(|message| {
             match message {
                 Message::Event { fields, waits: true } if self.is_full => {
                     let parcel = &mut awaited.insert((Parcel::default(), length)).0;
-                    parcel.add_array(script, &fields, position, stamps)?;
+                    reader.add_array(parcel, &fields, position)?;
                 }
                 Message::Event { fields, .. } => {
-                    delivery.parcel.add_array(script, &fields, position, stamps)?
+                    reader.add_array(&mut delivery.parcel, &fields, position)?
                 }
                 Message::Object(fields) => {
-                    let has_signals = !settings.specifications.is_empty();
-                    delivery.parcel.add_object(script, has_signals, &fields, position, stamps)?;
+                    reader.add_object(&mut delivery.parcel, &fields, position)?
+                }
+                Message::Declare(name, parameters) => reader.declare(&name, &parameters)?,
+                Message::Doubt(why) => {
+                    delivery.troubles.push((
+                        Trouble::Unwatched,
+                        1,
+                        format!("client {origin}: {why}"),
+                    ));
                 }
                 // With no stamp of its own, it has its turn straight after the entry before it.
                 Message::End(key) => {

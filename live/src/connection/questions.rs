@@ -12,7 +12,7 @@ use super::{Connection, PAUSE};
 use crate::{
     lines::Filled,
     message::{Message, call_fields},
-    parcel::Parcel,
+    parcel::{Kind, Parcel},
     troubles::Trouble,
 };
 
@@ -24,8 +24,8 @@ impl Connection<'_> {
     pub(super) fn serve_event(&mut self, parcel: &mut Parcel) -> bool {
         let (origin, position) = (self.origin, self.position);
         let (mut answers, mut given) = (Answers::default(), BTreeMap::new());
-        self.hub().refuse_leaps(origin, parcel);
-        parcel.entries.iter().for_each(|entry| self.let_others_catch_up(entry.stamp));
+        self.hub().restamp_leaps(origin, parcel);
+        parcel.entries.iter().take(1).for_each(|entry| self.let_others_catch_up(entry.stamp));
         loop {
             let mut hub = self.hub();
             if !hub.is_current(origin, &self.link) {
@@ -33,6 +33,9 @@ impl Connection<'_> {
             }
             let calls = hub.apply_now(origin, parcel, &answers);
             if calls.is_empty() {
+                // What is left is the sample of the event's values, which has its turn like any.
+                parcel.entries.retain(|entry| entry.kind == Kind::Sample);
+                self.delivery.parcel = std::mem::take(parcel);
                 hub.receive(origin, self.position, std::mem::take(&mut self.delivery));
                 self.delivered = self.position;
                 drop(hub);

@@ -59,6 +59,10 @@ pub(in crate::commands) struct Serve {
     #[arg(long, value_enum, default_value = "running", ignore_case = true)]
     clock: ClockChoice,
 
+    /// What the times of plain lines count: s, ms, us, ns, or a length such as 10ms
+    #[arg(long, value_name = "UNIT", value_parser = parse_unit, default_value = "s")]
+    time_unit: Duration,
+
     /// How long an event waits for earlier ones from other clients [default: 500ms]
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     lateness: Option<Duration>,
@@ -90,6 +94,12 @@ fn parse_duration(text: &str) -> Result<Duration, String> {
     let duration = Duration::from_nanos(parse_time(text)?.as_nanos().unsigned_abs());
     let usable = Duration::from_millis(1)..=Duration::from_hours(24);
     usable.contains(&duration).then_some(duration).ok_or("it must be from 1ms to 24h".to_owned())
+}
+
+fn parse_unit(text: &str) -> Result<Duration, String> {
+    let one = if text.starts_with(char::is_alphabetic) { "1" } else { "" };
+    let unit = Duration::from_nanos(parse_time(&format!("{one}{text}"))?.as_nanos().unsigned_abs());
+    (!unit.is_zero()).then_some(unit).ok_or("a unit cannot be zero".to_owned())
 }
 
 fn tell(text: &str) {
@@ -125,17 +135,21 @@ impl Serve {
     }
 
     fn settings(&self) -> Result<Settings, Diagnostic> {
-        let is_script =
-            |file: &&PathBuf| file.extension().is_some_and(|e| e.eq_ignore_ascii_case("rules"));
-        let (scripts, files): (Vec<_>, Vec<_>) =
-            self.files.iter().chain(&self.specs).partition(is_script);
+        let (mut scripts, mut specifications) = (Vec::new(), Vec::new());
+        specifications.extend(self.formula.as_deref().map(Spec::formula).transpose()?);
+        for file in self.files.iter().chain(&self.specs) {
+            let is_rules = file.extension().is_some_and(|end| end.eq_ignore_ascii_case("rules"));
+            match is_rules.then(|| Script::read(file)).transpose()? {
+                Some(script) if !script.watches_signals() => scripts.push(script),
+                _ => specifications.push(Spec::read(file)?),
+            }
+        }
         if scripts.len() > 1 {
             return Err(Diagnostic::new("a server runs one script")
                 .hint("put the rules in one file, or start a server for each"));
         }
-        let formula = self.formula.iter().map(|text| Spec::formula(text));
-        let mut specifications =
-            formula.chain(files.iter().map(Spec::read)).collect::<Result<Vec<_>, _>>()?;
+        let mut rules = scripts.first().cloned().map(Spec::from);
+        rules.iter_mut().for_each(|rules| self.binding.bind(rules));
         self.binding.apply(&mut specifications)?;
         specifications.iter_mut().for_each(|spec| spec.keep_plots = self.judging.needs_plots());
         let token = match &self.token_file {
@@ -144,7 +158,9 @@ impl Serve {
         };
         let usual = Settings::default();
         Ok(Settings {
-            script: scripts.first().map(Script::read).transpose()?,
+            script: scripts.pop(),
+            bindings: rules.map(|rules| rules.bindings).unwrap_or_default(),
+            time_unit: self.time_unit,
             specifications,
             address: self.listen.clone(),
             token: token.map(|token| token.trim().to_owned()),

@@ -1,9 +1,9 @@
-/* Sends a program's events to `simwatch serve`. Compile simwatch.c as C, and link with -pthread.
+/* Sends a program's events to `simwatch serve`. Compile simwatch_client.c as C, and link with -pthread.
  *
  * Any thread may use a client. A monitor that is down or hung raises no signal, and delays the
  * program by one timeout at most. Every function accepts a null client, and then does nothing. */
-#ifndef SIMWATCH_H
-#define SIMWATCH_H
+#ifndef SIMWATCH_CLIENT_H
+#define SIMWATCH_CLIENT_H
 
 #include <stddef.h>
 

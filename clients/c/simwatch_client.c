@@ -1,8 +1,8 @@
-/* See simwatch.h. This needs C11 and POSIX. */
+/* See simwatch_client.h. This needs C11 and POSIX. */
 #ifndef _DEFAULT_SOURCE
 #define _DEFAULT_SOURCE
 #endif
-#include "simwatch.h"
+#include "simwatch_client.h"
 
 #include <errno.h>
 #include <fcntl.h>
