@@ -291,6 +291,16 @@ fn a_stray_stamp_fires_no_timer() {
 }
 
 #[test]
+fn a_thread_that_had_to_wait_for_room_is_not_late() {
+    let server = Server::start(&Folder::new(), &[DOORS]);
+    let (mut link, _) = server.greet("a", 0);
+    let now = UNIX_EPOCH.elapsed().unwrap().as_secs();
+    link.write(format!("[{now},\"kicked\"]\n[{},\"kicked\"]\n[\"bye\"]\n", now - 2));
+    link.finish();
+    assert_eq!(server.stop().0, 0);
+}
+
+#[test]
 fn an_events_values_are_signals_too() {
     let server = Server::start(&Folder::new(), &[DOORS, "-f", "G (real < 5)"]);
     let (mut link, _) = server.greet("a", 0);

@@ -24,7 +24,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { GATHER_MILLIS = 1, IDLE_MILLIS = 50, COMPLAINTS = 10, READ_SIZE = 1 << 16 };
+enum { GATHER_MILLIS = 1, IDLE_MILLIS = 50, COMPLAINTS = 10, CLOSING_ATTEMPTS = 6, READ_SIZE = 1 << 16 };
 
 /* A queue of bytes. Once memory has run out it is `broken`, and takes no more. */
 typedef struct {
@@ -471,11 +471,14 @@ static bool start(simwatch *c) {
 static void finish(simwatch *c) {
     if (atomic_exchange(&c->closed, true) || !c->has_sender) return;
     pthread_cond_signal(&c->wake);
-    if (take_wire(c)) {
+    /* The sender may still be connecting, or the connection may be to a monitor that has restarted. */
+    for (int attempt = 0; attempt < CLOSING_ATTEMPTS; attempt++) {
+        if (!take_wire(c)) continue;
         if (!c->up && !c->hung) connect_to_monitor(c);
+        bool is_reachable = c->up;
         leave_wire_and_perform(c);
+        if (!is_reachable || settle(c, "bye")) break;
     }
-    settle(c, "bye");
     if (take_wire(c)) disconnect(c), leave_wire(c);
     unsigned long long count = simwatch_unchecked(c);
     if (count) fprintf(stderr, "simwatch: %llu events could not be checked by the monitor at %s\n", count, c->address);

@@ -30,6 +30,7 @@ __all__ = ["Client"]
 _GATHER_SECONDS = 0.001
 _IDLE_SECONDS = 0.05
 _COMPLAINTS = 10
+_CLOSING_ATTEMPTS = 6
 _NO_SIGNAL = getattr(socket, "MSG_NOSIGNAL", 0)
 
 
@@ -164,12 +165,17 @@ class Client:
         self._closed = True
         atexit.unregister(self.close)
         self._wake.set()
-        with self._wire() as held:
-            if held and self._has_begun and not self._up and not self._hung:
-                self._connect()
-            due = self._take_due() if held else []
-        self._perform(due)
-        self._settle("bye")
+        # The sender may still be connecting, or the monitor may have restarted unnoticed.
+        for _ in range(_CLOSING_ATTEMPTS):
+            with self._wire() as held:
+                if not held:
+                    continue
+                if self._has_begun and not self._up and not self._hung:
+                    self._connect()
+                due, is_reachable = self._take_due(), self._up
+            self._perform(due)
+            if not is_reachable or self._settle("bye"):
+                break
         with self._wire() as held:
             if held:
                 self._disconnect()

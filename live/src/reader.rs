@@ -22,6 +22,8 @@ pub(crate) struct Reader<'s> {
     renamed: Vec<(&'s str, String)>,
     /// The seconds in one unit of the lines' times.
     pub(crate) unit: f64,
+    /// Whether threads may stamp their events, and then have to wait for their turn to write them.
+    pub(crate) has_threads: bool,
     /// The last time that was given, and whether the first was live.
     last: Option<(i64, bool)>,
     /// The events whose values the client is known to send in another order.
@@ -39,6 +41,7 @@ impl<'s> Reader<'s> {
             has_signals: !settings.specifications.is_empty(),
             renamed: renamed.collect(),
             unit: 1.0,
+            has_threads: false,
             last: None,
             misdeclared: Vec::new(),
         }
@@ -168,7 +171,11 @@ impl<'s> Reader<'s> {
         let stamp = time.as_time(self.unit).map(Time::as_nanos).ok_or(
             "the time is neither seconds up to 9e9 nor a date such as `2026-05-01T12:00:00Z`",
         )?;
-        self.last = Some((stamp, self.last.map_or_else(|| is_live(stamp), |last| last.1)));
+        let (last, is_live) = self.last.unwrap_or_else(|| (stamp, is_live(stamp)));
+        // Waiting for room does not make an event late. A last stamp in the future is no guide.
+        let has_waited = is_live && self.has_threads && stamp < last && last <= wall_clock();
+        let stamp = if has_waited { last } else { stamp };
+        self.last = Some((stamp, is_live));
         Ok(stamp)
     }
 }

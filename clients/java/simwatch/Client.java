@@ -37,7 +37,7 @@ import java.util.function.Predicate;
  */
 public final class Client implements AutoCloseable {
     private static final long GATHER_MILLIS = 1, IDLE_MILLIS = 50;
-    private static final int COMPLAINTS = 10;
+    private static final int COMPLAINTS = 10, CLOSING_ATTEMPTS = 6;
 
     private final String address, token, id = UUID.randomUUID().toString().replace("-", "");
     private final long timeoutMillis;
@@ -182,8 +182,12 @@ public final class Client implements AutoCloseable {
     public synchronized void close() {
         if (closed) return;
         closed = true;
-        onWireThenPerform(() -> up || !hung && connect());
-        settle("bye");
+        // The sender may still be connecting, or the connection may be to a monitor that has restarted.
+        boolean[] isUnreachable = {false};
+        for (int attempt = 0; attempt < CLOSING_ATTEMPTS && !isUnreachable[0]; attempt++) {
+            onWireThenPerform(() -> isUnreachable[0] = !up && (hung || !connect()));
+            if (settle("bye")) break;
+        }
         onWire(this::disconnect);
         if (unchecked() > 0) {
             System.err.println("simwatch: " + unchecked()

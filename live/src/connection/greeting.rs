@@ -77,7 +77,7 @@ impl Connection<'_> {
 
     pub(super) fn welcome(&mut self, hub: &mut Hub, hello: &Resumption) {
         (self.origin, self.position) = hub.admit(hello, &self.peer, &self.link);
-        self.delivered = self.position;
+        (self.delivered, self.reader.has_threads) = (self.position, true);
         let events = self.shared.settings.script.iter().flat_map(|script| script.events());
         let awaited = events.filter(|event| event.asks || event.acts);
         let names: String = awaited.map(|event| format!(",{}", json!(event.name))).collect();
