@@ -176,6 +176,7 @@ fn a_missing_or_mistyped_field_is_named_with_its_line_and_never_passes() {
         ("3,transaction,a,maybe", "line 5: the `ok` of this `transaction` is `maybe`"),
         ("3,login,,", "line 5: this `login` has no `user`"),
         ("3,,a,", "line 5: the row has no `event`"),
+        ("3,log_out,a,", "line 5: `log_out` is not quite `logout`"),
         ("1.5,logout,a,", "line 5: time runs backwards"),
     ] {
         check(&format!("{start}{row}\n4,logout,a,\n"), "").expect(3, &[note]);

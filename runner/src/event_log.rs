@@ -120,7 +120,7 @@ impl EventLog {
 
     /// The number of the record's event. If it has none, there is a note.
     fn recognize(&mut self, record: Record<'_>) -> Option<usize> {
-        let Some(name) = record.text(EVENT) else {
+        let Some(name) = record.text(EVENT).filter(|name| !name.is_empty()) else {
             let (notes, known) = &mut self.sources[record.source];
             notes.tally(("no event", 0), record.place, || {
                 let field = &self.fields[EVENT];
@@ -133,24 +133,34 @@ impl EventLog {
         let found = names().position(|known| known == name);
         let found = found.or_else(|| names().position(|known| known.eq_ignore_ascii_case(name)));
         if found.is_none() {
-            self.unknown_events += 1;
-            let listed = self.unknown_names.iter().position(|known| known == name);
-            let number = listed.unwrap_or(self.unknown_names.len());
-            let is_listed = number < UNKNOWN_LISTED;
-            self.unknown_names.extend((listed.is_none() && is_listed).then(|| name.to_owned()));
-            self.sources[record.source].0.tally(("unknown", number), record.place, || {
-                let which = if is_listed { "" } else { ", nor others" };
-                let note = Note::warning(format!(
-                    "the script has no event {}{which}; skipped",
-                    quoted(name)
-                ));
-                let near = nearest(name, self.script.events().iter().map(|event| &event.name));
-                near.first().into_iter().fold(note, |note, near| {
-                    note.hint(format!("if that is `{near}`, write `--map {near}=NAME`"))
-                })
-            });
+            self.note_unknown(record, name);
         }
         found
+    }
+
+    fn note_unknown(&mut self, record: Record<'_>, name: &str) {
+        self.unknown_events += 1;
+        let notes = &mut self.sources[record.source].0;
+        let remedy = |event: &str| format!("if that is `{event}`, write `--map {event}=NAME`");
+        // Skipping `log_in` for a script with `login` would most likely hide what was to be checked.
+        if let Some(event) = self.events.iter().position(|it| letters(&it.0).eq(letters(name))) {
+            return notes.tally(("misspelt", event), record.place, || {
+                let event = &self.script.events()[event].name;
+                Note::loss(format!("{} is not quite `{event}`, and is not checked", quoted(name)))
+                    .hint(remedy(event))
+            });
+        }
+        let listed = self.unknown_names.iter().position(|known| known == name);
+        let number = listed.unwrap_or(self.unknown_names.len());
+        let is_listed = number < UNKNOWN_LISTED;
+        self.unknown_names.extend((listed.is_none() && is_listed).then(|| name.to_owned()));
+        notes.tally(("unknown", number), record.place, || {
+            let which = if is_listed { "" } else { ", nor others" };
+            let note =
+                Note::warning(format!("the script has no event {}{which}; skipped", quoted(name)));
+            let near = nearest(name, self.script.events().iter().map(|event| &event.name));
+            near.iter().take(1).fold(note, |note, event| note.hint(remedy(event)))
+        });
     }
 
     fn note_lack(
@@ -180,6 +190,9 @@ impl EventLog {
 
     /// Adds what this has to say to the notes of the log's reader.
     pub(crate) fn finish(self, notes: &mut Vec<Note>) -> Vec<MonitorReport> {
+        // Names of events match in any letter case.
+        let about_spelling = format!("`{}` has both", self.fields[EVENT].1).to_lowercase();
+        notes.retain(|note| !note.message.to_lowercase().starts_with(&about_spelling));
         for note in notes.iter_mut().filter(|note| note.message.ends_with("unit is not known")) {
             note.hint = Some("rules take it for seconds; `--time-unit` states it".to_owned());
         }
@@ -192,12 +205,12 @@ impl EventLog {
     }
 }
 
+fn letters(name: &str) -> impl Iterator<Item = char> {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
+}
+
 fn truth(value: Value<'_>) -> Option<bool> {
-    match value {
-        Value::Bool(truth) => Some(truth),
-        Value::Int(bit @ (0 | 1)) => Some(bit == 1),
-        _ => None,
-    }
+    value.as_f64().filter(|bit| [0.0, 1.0].contains(bit)).map(|bit| bit == 1.0)
 }
 
 fn remedy((in_script, in_log): &(String, String), known: &[String]) -> String {

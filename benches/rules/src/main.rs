@@ -41,7 +41,7 @@ impl Bank {
     }
 
     /// Returns the CPU and wall time in the engine. Making the events is not timed.
-    fn apply(&mut self, events: &[(usize, u64)], prefetches: bool) -> [Duration; 2] {
+    fn apply(&mut self, events: &[(usize, u64)], is_batched: bool) -> [Duration; 2] {
         let mut text = String::new();
         for (_, user) in events {
             let mixed = user.wrapping_mul(0x9e37_79b9_7f4a_7c15);
@@ -62,21 +62,20 @@ impl Bank {
             Event { number, time: self.now, values, origin: 0 }
         }));
         let (cpu, wall) = (ThreadTime::now(), Instant::now());
-        for group in events.chunks(64) {
-            if prefetches {
-                self.engine.prefetch(group);
-            }
-            group.iter().for_each(|event| self.engine.apply(event).unwrap());
+        match is_batched {
+            true => self.engine.apply_all(&events),
+            false => events.iter().try_for_each(|event| self.engine.apply(event)),
         }
+        .unwrap();
         [cpu.elapsed(), wall.elapsed()]
     }
 
     /// Millions of events a second, by CPU and by wall time, in the median round.
-    fn rates(&mut self, users: u64, prefetches: bool) -> [f64; 2] {
+    fn rates(&mut self, users: u64, is_batched: bool) -> [f64; 2] {
         let mut rounds = [[Duration::ZERO; 2]; ROUNDS];
         for round in &mut rounds {
             for _ in 0..EVENTS_PER_ROUND / BATCH {
-                let [cpu, wall] = self.apply(&traffic(users), prefetches);
+                let [cpu, wall] = self.apply(&traffic(users), is_batched);
                 *round = [round[0] + cpu, round[1] + wall];
             }
         }
@@ -120,7 +119,7 @@ fn main() {
     }
 
     println!("\nmillion events a second, by CPU time (and by wall time)");
-    println!("key         live   with prefetch    one by one   resident    save   restore");
+    println!("key         live       apply_all         apply   resident    save   restore");
     for key in [Key::Number, Key::Name, Key::Email, Key::Uuid] {
         let mut bank = Bank::new(&script, key, users);
         let logins = Vec::from_iter((0..users).map(|user| (LOGIN, user)));

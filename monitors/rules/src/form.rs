@@ -104,6 +104,8 @@ pub(crate) struct Trigger {
     /// The order in which to follow the routes, so that all of them see new instances.
     pub(crate) route_order: Vec<usize>,
     pub(crate) handlers: Vec<Handler>,
+    /// Whether one of them ends its instance.
+    pub(crate) may_end: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -91,6 +91,14 @@ fn a_script_that_unfolds_without_bound_is_refused_quickly() {
     }
 }
 
+#[test]
+fn a_long_automaton_loads_whatever_the_order_of_its_transitions() {
+    let states: String = (1..=3000).map(|n| format!("s{n} ")).collect();
+    let moves: String = (0..3000).rev().map(|n| format!("s{n} -> s{} [go] ", n + 1)).collect();
+    let states = format!("states {{ starting {{ s0 }} normal {{ {states} }} }}");
+    assert!(dead(&format!("property p {{ {states} transitions {{ {moves} }} }}")).is_empty());
+}
+
 fn condition() -> impl Strategy<Value = String> {
     let atom =
         "(n|count|n \\+ 1|n \\* count) (<|<=|==|!=|>) ([0-3]|count|1\\.5)|b|s [!=]= \"[ab]\"";

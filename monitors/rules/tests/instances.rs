@@ -1,10 +1,10 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proptest::prelude::*;
 use simwatch_payloads::{Time, signals::Value};
 use simwatch_rules::{Engine, Event, Options};
 
-use crate::support::{cases, engine, play, run};
+use crate::support::{LIVE, cases, engine, play, run};
 
 const NESTED: &str = r#"
     events {
@@ -95,6 +95,37 @@ fn saved_state_does_not_grow_with_objects_that_have_ended() {
         .for_each(|user| [(0, user), (1, user - 10)].into_iter().for_each(|it| apply(it.0, it.1)));
     assert_eq!(engine.instances(), 10);
     assert!(engine.save().len() < 2000);
+}
+
+#[test]
+fn very_many_objects_come_and_go_as_in_a_set() {
+    let mut engine = engine(
+        r"events { come(text who) go(text who) }
+            foreach (text who) from come until go { states { clock c } go -> warn(who); c@1h -> warn; }",
+    );
+    let names = (0..400_000_u64).map(|n| n * n % 1_000_003 % 90_000).map(|user| match user % 3 {
+        0 => user.to_string(),
+        1 => format!("u{user}"),
+        _ => format!("{user:->width$}", width = 8 + user as usize % 100),
+    });
+    let names: Vec<String> = names.collect();
+    let values: Vec<_> = names.iter().map(|name| [Value::Text(name)]).collect();
+    let event = |(at, values)| Event { number: at % 5 % 2, time: Time::ZERO, values, origin: 0 };
+    let events: Vec<_> = values.iter().map(|it| &it[..]).enumerate().map(event).collect();
+    let (earlier, later) = events.split_at(300_000);
+    engine.apply_all(earlier).unwrap();
+    engine = Engine::restore(engine.script(), LIVE, &engine.save()).unwrap();
+    engine.apply_all(later).unwrap();
+
+    let (mut present, mut left) = (BTreeSet::new(), Vec::new());
+    for (event, name) in events.iter().zip(&names) {
+        match event.number {
+            0 => _ = present.insert(name),
+            _ => left.extend(present.take(name)),
+        }
+    }
+    assert!(engine.take_findings().iter().map(|it| &it.1.message).eq(left));
+    assert!(engine.instances() == present.len() && present.len() > 40_000);
 }
 
 proptest! {

@@ -143,6 +143,7 @@ fn saved_state_fits_only_its_own_script() {
         restored.map(drop).map_err(|error| error.message().to_owned())
     };
     let same = "# Moved about.\na : go(int n)\n  \\ n>1 -> warn; // still";
+    assert_eq!(restore(&same.replace('\n', "\r"), &saved), Ok(()));
     assert_eq!(restore(same, &saved), Ok(()));
     assert!(
         restore(r"a: go(int n) \ n > 2 -> warn;", &saved).unwrap_err().contains("different script")

@@ -1,7 +1,18 @@
-//! Large vectors in huge pages. Among a million objects, a read otherwise spends longer finding its
-//! page than its data.
+//! Among a million objects, an event spends most of its time waiting for memory.
 
-/// Makes room for `more` words, doubling as a vector does.
+/// Starts to bring a word into the cache, if there is one.
+#[inline]
+pub(super) fn fetch(word: Option<&u64>) {
+    if let Some(word) = word {
+        #[cfg(target_arch = "x86_64")]
+        safe_arch::prefetch_t0(word);
+        #[cfg(not(target_arch = "x86_64"))]
+        std::hint::black_box(*word);
+    }
+}
+
+/// Makes room for `more` words, doubling as a vector does. A large one gets huge pages, since a
+/// read would otherwise spend longer finding its page than its data.
 pub(super) fn reserve(words: &mut Vec<u64>, more: usize) {
     if words.capacity() - words.len() < more {
         let mut larger = Vec::with_capacity((words.len() + more).max(2 * words.capacity()));

@@ -1,9 +1,10 @@
 //! With very many instances, each event waits for memory several times in a row. Here each of those
-//! reads is made for a group of events in one tight loop, where the processor overlaps them.
+//! reads is begun for a group of events in one tight loop, where the processor overlaps them.
 
 use simwatch_payloads::signals::{SignalType, Value};
 
 use super::{Engine, Event, instances::ROOT, rows::Slot, texts};
+use crate::{Result, form::row};
 
 const GROUP: usize = 64;
 /// Fewer instances than this stay in the cache.
@@ -18,11 +19,21 @@ struct Search {
     /// That of the key's text, if it is too long for a word.
     length: usize,
     found: Option<Slot>,
+    may_end: bool,
 }
 
 impl Engine {
-    /// Brings what `events` need into the cache. It changes nothing, but with very many instances it
-    /// pays to call it on the next few dozen events before applying them.
+    /// Applies `events` in order, up to the first that is an error. With very many instances it is
+    /// several times as fast as [`apply`](Self::apply) on each.
+    pub fn apply_all(&mut self, events: &[Event<'_>]) -> Result<()> {
+        events.chunks(GROUP).try_for_each(|group| {
+            self.prefetch(group);
+            group.iter().try_for_each(|event| self.apply(event))
+        })
+    }
+
+    /// Brings what `events` need into the cache. It changes nothing, and is for a caller that
+    /// applies the next few dozen events one by one.
     pub fn prefetch(&self, events: &[Event<'_>]) {
         for events in events.chunks(GROUP).filter(|_| self.instances() > FEW) {
             let (mut searches, mut count) = ([Search::default(); GROUP], 0);
@@ -30,7 +41,8 @@ impl Engine {
                 (searches[count], count) = (search, count + 1);
             }
             let searches = &mut searches[..count];
-            std::hint::black_box([self.fetch_texts(searches), self.fetch_instances(searches)]);
+            self.fetch_texts(searches);
+            self.fetch_instances(searches);
         }
     }
 
@@ -48,42 +60,38 @@ impl Engine {
             (_, Value::Text(text)) => (state.texts.hash(text.as_bytes()), text.len()),
             _ => return None,
         };
-        Some(Search { scope, hash, length, found: None })
+        Some(Search { scope, hash, length, found: None, may_end: trigger.may_end })
     }
 
-    /// Like the next, it returns a sum of what it read, so that the reads are not optimised away.
-    fn fetch_texts(&self, searches: &mut [Search]) -> u64 {
+    fn fetch_texts(&self, searches: &mut [Search]) {
         let (instances, texts) = (&self.machine.state.instances, &self.machine.state.texts);
-        let is_long = |search: &&Search| search.length > 0;
-        let sum =
-            searches.iter().filter(is_long).fold(0, |sum, it| sum ^ texts.table.touch(it.hash));
+        searches.iter().filter(|it| it.length > 0).for_each(|it| texts.table.fetch(it.hash));
         for search in searches.iter_mut().filter(|search| search.length > 0) {
-            search.found = texts.table.find(search.hash, |_| true);
-            search.hash =
-                instances.hash(ROOT, bytemuck::cast(texts::listed(search.found.unwrap_or(0))));
+            let slot = texts.table.find(search.hash, |_| true).unwrap_or(0);
+            texts.fetch(slot, search.length);
+            search.hash = instances.hash(ROOT, bytemuck::cast(texts::listed(slot)));
         }
-        searches
-            .iter()
-            .fold(sum, |sum, it| sum ^ it.found.map_or(0, |slot| texts.touch(slot, it.length)))
     }
 
-    fn fetch_instances(&self, searches: &mut [Search]) -> u64 {
+    fn fetch_instances(&self, searches: &mut [Search]) {
         let (form, instances) = (&self.script.0.form, &self.machine.state.instances);
-        let mut sum =
-            searches.iter().fold(0, |sum, it| sum ^ instances.table(it.scope).touch(it.hash));
+        searches.iter().for_each(|search| instances.table(search.scope).fetch(search.hash));
         for search in searches.iter_mut() {
             search.found = instances.table(search.scope).find(search.hash, |_| true);
-        }
-        let found = || searches.iter().filter_map(|it| Some((&form.scopes[it.scope], it.found?)));
-        for (scope, slot) in found() {
-            sum ^=
-                instances.rows[(slot, 0)] ^ instances.rows[(slot, scope.template.len() as u32 - 1)];
-        }
-        for (scope, slot) in found() {
-            for alarm in scope.clocks.iter().flat_map(|clock| &form.clocks[*clock].alarms) {
-                sum ^= instances.rows.touch_neighbours(slot, form.alarms[*alarm].offset + 1);
+            if let Some(slot) = search.found {
+                instances.rows.fetch(slot, 0);
+                instances.rows.fetch(slot, form.scopes[search.scope].template.len() - 1);
             }
         }
-        sum
+        for (search, slot) in searches.iter().filter_map(|it| Some((it, it.found?))) {
+            for clock in &form.scopes[search.scope].clocks {
+                for alarm in &form.clocks[*clock].alarms {
+                    instances.rows.fetch_neighbours(slot, form.alarms[*alarm].offset + 1);
+                }
+            }
+            if search.may_end {
+                instances.rows.fetch_neighbours(slot, row::SIBLINGS);
+            }
+        }
     }
 }

@@ -101,10 +101,14 @@ impl Rows {
         std::iter::successors(first(list), move |slot| first(self[(*slot, links)] >> 32))
     }
 
-    /// Reads the links of a member's neighbours, to bring them into the cache.
     #[inline]
-    pub(super) fn touch_neighbours(&self, slot: Slot, links: u32) -> u64 {
-        let link = |slot: Slot| self.0.get(slot as usize + links as usize).copied().unwrap_or(0);
-        halves(self[(slot, links)]).map(link).into_iter().fold(0, u64::wrapping_add)
+    pub(super) fn fetch(&self, slot: Slot, offset: usize) {
+        memory::fetch(self.0.get(slot as usize + offset));
+    }
+
+    /// Fetches the links that taking `slot` out of its list writes to.
+    #[inline]
+    pub(super) fn fetch_neighbours(&self, slot: Slot, links: u32) {
+        halves(self[(slot, links)]).into_iter().for_each(|it| self.fetch(it, links as usize));
     }
 }

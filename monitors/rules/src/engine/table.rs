@@ -50,10 +50,9 @@ impl Table {
         }
     }
 
-    /// Reads where a search begins, to bring it into the cache.
     #[inline]
-    pub(super) fn touch(&self, hash: u64) -> u64 {
-        self.entries[self.home(hash)]
+    pub(super) fn fetch(&self, hash: u64) {
+        memory::fetch(self.entries.get(self.home(hash)));
     }
 
     pub(super) fn insert(&mut self, hash: u64, slot: Slot) {

@@ -172,10 +172,10 @@ impl Texts {
         self.hasher.hash_one(text)
     }
 
-    /// Reads both ends of a text of that length, to bring it into the cache.
+    /// Fetches both ends of a text of that length.
     #[inline]
-    pub(super) fn touch(&self, slot: Slot, length: usize) -> u64 {
-        self.rows[(slot, 0)] ^ self.rows.0.get(slot as usize + length.div_ceil(8)).unwrap_or(&0)
+    pub(super) fn fetch(&self, slot: Slot, length: usize) {
+        [0, length.div_ceil(8)].into_iter().for_each(|offset| self.rows.fetch(slot, offset));
     }
 
     /// Makes the table again, which is not saved.

@@ -17,6 +17,11 @@ pub(super) fn analyze(form: &mut Form) {
         let mut order: Vec<usize> = (0..trigger.routes.len()).collect();
         order.sort_by_key(first_created);
         trigger.route_order = order;
+        trigger.may_end = trigger
+            .handlers
+            .iter()
+            .flat_map(|it| actions(&form.code, it))
+            .any(|op| matches!(op, Op::End));
         find_unsettled(trigger, &form.code, at_birth.clone());
     }
     for event in 0..form.events.len() {

@@ -65,7 +65,7 @@ impl Lowering<'_> {
             Input { parameter, of, register: self.register(of, &name.span), is_used: false }
         });
         let (name, inputs) = (name.text.clone(), inputs.collect());
-        let (routes, route_order, handlers) = Default::default();
+        let (routes, route_order, handlers, may_end) = Default::default();
         self.form.triggers.push(Trigger {
             name,
             cause,
@@ -74,6 +74,7 @@ impl Lowering<'_> {
             routes,
             route_order,
             handlers,
+            may_end,
         });
         self.form.triggers.len() - 1
     }

@@ -33,8 +33,8 @@ pub(super) fn recognizer(
         }
         is_system_side &= !rest.starts_with('}');
         let is_word = |c: char| c.is_alphanumeric() || c == '_';
-        Ok(if rest.starts_with("%%") {
-            Some((None, rest.find('\n').unwrap_or(rest.len())))
+        Ok(if ["%%", "//", "#"].iter().any(|mark| rest.starts_with(mark)) {
+            Some((None, rest.find(['\r', '\n']).unwrap_or(rest.len())))
         } else if rest.strip_prefix("::").is_some_and(|name| name.starts_with(is_word)) {
             let length = rest.find(|c| !is_word(c) && c != ':').unwrap_or(rest.len());
             Some((Some(TokenKind::Word), length))

@@ -3,19 +3,23 @@
 //! It assumes that nothing happens, and then adds what the rules that can fire make possible, until
 //! nothing changes. In doubt a rule can fire.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod conditions;
 
-use simwatch_diagnostics::{Diagnostic, Source};
-use simwatch_expr::{Operation, Word};
-use simwatch_payloads::signals::SignalType;
-
-use crate::{
-    form::{Branch, Cause, Form, Handler, Op, Place, Register, Trigger, Verb, row},
-    syntax::{Rule, Tree},
+use std::{
+    cell::Cell,
+    collections::{BTreeMap, BTreeSet},
 };
 
-/// The most combinations of values that are tried on one condition.
-const MAX_TRIALS: usize = 4096;
+use simwatch_diagnostics::{Diagnostic, Source};
+use simwatch_expr::Word;
+
+use crate::{
+    form::{Branch, Cause, Form, Handler, Op, Place, Trigger, Verb},
+    syntax::{Role, Rule, Tree},
+};
+
+/// After this many steps, which is about a second, it gives up and finds nothing.
+const MAX_WORK: usize = 10_000_000;
 
 struct Possible<'f> {
     form: &'f Form,
@@ -26,19 +30,13 @@ struct Possible<'f> {
     assigned: BTreeMap<Place, Option<Vec<Word>>>,
     /// By the start of their action.
     branches: BTreeSet<(usize, Option<usize>)>,
-}
-
-/// Something that a condition reads.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Unknown {
-    State(Place),
-    Other(Register),
+    work: Cell<usize>,
 }
 
 pub(crate) fn dead_rules(source: &Source, tree: &Tree, form: &Form) -> Vec<Diagnostic> {
-    let (started_clocks, sent, assigned, branches) = Default::default();
+    let (started_clocks, sent, assigned, branches, work) = Default::default();
     let mut possible =
-        Possible { form, scopes: [0].into(), started_clocks, sent, assigned, branches };
+        Possible { form, scopes: [0].into(), started_clocks, sent, assigned, branches, work };
     let mut reasons = BTreeMap::new();
     let mut progress = (0, 0);
     while std::mem::replace(&mut progress, (possible.scopes.len(), possible.branches.len()))
@@ -46,6 +44,9 @@ pub(crate) fn dead_rules(source: &Source, tree: &Tree, form: &Form) -> Vec<Diagn
     {
         for (number, trigger) in form.triggers.iter().enumerate() {
             possible.follow(number, trigger, tree, &mut reasons);
+        }
+        if possible.work.get() > MAX_WORK {
+            return Vec::new();
         }
     }
     let alive: BTreeSet<usize> = possible.branches.iter().filter_map(|branch| branch.1).collect();
@@ -77,7 +78,7 @@ impl Possible<'_> {
         }
         for handler in &trigger.handlers {
             for (at, branch) in handler.branches.iter().enumerate() {
-                if self.branches.contains(&(branch.action.start, branch.rule)) {
+                if !self.spend(1) || self.branches.contains(&(branch.action.start, branch.rule)) {
                     continue;
                 }
                 let obstacle = match self.scopes.contains(&trigger.routes[handler.route].scope) {
@@ -90,6 +91,12 @@ impl Possible<'_> {
                 }
             }
         }
+    }
+
+    /// Whether the work is still within its limit.
+    fn spend(&self, steps: usize) -> bool {
+        self.work.update(|work| work + steps);
+        self.work.get() <= MAX_WORK
     }
 
     /// Why a trigger never happens.
@@ -114,6 +121,7 @@ impl Possible<'_> {
             branch.guard.len() <= 2
                 && branch.rule.is_some_and(|it| tree.rules[it].condition.is_none())
         };
+        self.spend(at / 16);
         let mut earlier = handler.branches[..at].iter().filter(is_plain);
         if from(branch).is_some() && earlier.any(|it| from(it) == from(branch)) {
             return Some("an earlier transition always takes its event".to_owned());
@@ -122,7 +130,7 @@ impl Possible<'_> {
             (Some(from), Some(automaton)) if is_plain(&branch) => {
                 let (state, role, _) = &tree.automata[automaton].states[from];
                 match role {
-                    crate::syntax::Role::Accepting => {
+                    Role::Accepting => {
                         format!("`{}` accepts, and is never left", state.text)
                     }
                     _ => format!("`{}` is never reached", state.text),
@@ -151,100 +159,4 @@ impl Possible<'_> {
             }
         }
     }
-
-    /// All the values that a state can have, if they are few.
-    fn values_of(&self, unknown: Unknown) -> Option<Vec<Word>> {
-        let Unknown::State(place) = unknown else { return None };
-        let mut values = self.assigned.get(&place).cloned().unwrap_or(Some(Vec::new()))?;
-        let initial = self.form.scopes[place.scope as usize].template[place.offset as usize];
-        values.push(bytemuck::cast(initial));
-        (place.offset != row::KEY).then_some(values)
-    }
-
-    /// Tries the guard on one value from each stretch between the constants that it compares with.
-    fn may_hold(&self, branch: &Branch) -> bool {
-        let Some(truth) = branch.truth else { return true };
-        let (code, registers) = (&self.form.code[branch.guard.clone()], &self.form.registers);
-        let constant = |register: Register| registers[register as usize].constant;
-        let unknown = |register: Register| match registers[register as usize]
-            .producer
-            .map(|at| &self.form.code[at])
-        {
-            Some(Op::Load { place, .. }) => Some(Unknown::State(*place)),
-            Some(Op::Compute { .. }) => None,
-            _ => constant(register).is_none().then_some(Unknown::Other(register)),
-        };
-        let mut trials = BTreeMap::<Unknown, Vec<Word>>::new();
-        // Where a value goes into arithmetic, a few samples prove nothing, and it stays unknown.
-        let mut opaque = BTreeSet::new();
-        let mut sample = |register: Register, bound: Option<Word>| {
-            let Some(unknown) = unknown(register) else { return };
-            let values = trials.entry(unknown).or_default();
-            let samples =
-                self.values_of(unknown).or_else(|| around(bound, registers[register as usize].of));
-            match samples {
-                Some(samples) if self.values_of(unknown).is_some() => *values = samples,
-                Some(samples) => samples
-                    .into_iter()
-                    .for_each(|it| values.extend((!values.contains(&it)).then_some(it))),
-                None => _ = opaque.insert(unknown),
-            }
-        };
-        sample(truth, None);
-        for op in code {
-            match *op {
-                Op::Compute {
-                    operation: Operation::CompareInts(_) | Operation::CompareFloats(_),
-                    operands: [a, b, _],
-                    ..
-                } => {
-                    sample(a, constant(b));
-                    sample(b, constant(a));
-                }
-                Op::Compute { operands, .. } => {
-                    operands.into_iter().for_each(|it| sample(it, None))
-                }
-                _ => {}
-            }
-        }
-        trials.retain(|unknown, _| !opaque.contains(unknown));
-        let count =
-            trials.values().fold(1_usize, |count, values| count.saturating_mul(values.len()));
-        count > MAX_TRIALS
-            || (0..count).any(|mut trial| {
-                let mut chosen = BTreeMap::new();
-                for (unknown, values) in &trials {
-                    chosen.insert(*unknown, values[trial % values.len()]);
-                    trial /= values.len();
-                }
-                let mut computed = BTreeMap::new();
-                let value = |computed: &BTreeMap<Register, Word>, register: Register| {
-                    let given = unknown(register).and_then(|it| chosen.get(&it));
-                    let known = given.or(computed.get(&register)).copied().or(constant(register));
-                    known.unwrap_or(Word::missing(registers[register as usize].of))
-                };
-                for op in code {
-                    if let Op::Compute { to, operation, operands } = op {
-                        computed
-                            .insert(*to, operation.apply(operands.map(|it| value(&computed, it))));
-                    }
-                }
-                value(&computed, truth).bool() != Some(false)
-            })
-    }
-}
-
-/// Values below, at and above `bound`.
-fn around(bound: Option<Word>, of: SignalType) -> Option<Vec<Word>> {
-    Some(match of {
-        SignalType::Bool => vec![Some(false).into(), Some(true).into()],
-        SignalType::Float => {
-            let bound = bound?.float();
-            [bound.next_down(), bound, bound.next_up()].map(Word::from).into()
-        }
-        SignalType::Int | SignalType::Text => {
-            let bound = bound?.int()?;
-            [-1, 0, 1].map(|step| Word::from(bound.checked_add(step))).into()
-        }
-    })
 }
