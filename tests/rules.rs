@@ -171,6 +171,7 @@ fn a_field_may_first_come_after_thousands_of_lines() {
 fn a_missing_or_mistyped_field_is_named_with_its_line_and_never_passes() {
     let start = "time,event,user,ok\n1,login,a,\n\n2,transaction,a,true\n";
     check(start, "").expect(0, &[]);
+    check(&format!("{start}400,lo"), "").expect(3, &["line 5: the file is cut off"]);
     for (row, note) in [
         ("3,transaction,a,", "line 5: this `transaction` has no `ok`"),
         ("3,transaction,a,maybe", "line 5: the `ok` of this `transaction` is `maybe`"),

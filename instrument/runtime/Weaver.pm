@@ -100,9 +100,15 @@ sub _place {
 
 INIT { _place() }
 
+my $process = $$;
+
 END {
-    for my $hook (grep { !$_->{is_placed} } @hooks) {
-        print STDERR "simwatch: `$hook->{event}` was not watched: no $hook->{package}::$hook->{method} was loaded\n";
+    local $?;
+    # The child of a fork need not load all that its parent does.
+    for my $hook (grep { !$_->{is_placed} && $$ == $process } @hooks) {
+        my $why = "`$hook->{event}` was not watched: no $hook->{package}::$hook->{method} was loaded";
+        print STDERR "simwatch: $why\n";
+        $client->doubt($why);
     }
 }
 

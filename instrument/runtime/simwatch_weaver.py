@@ -10,6 +10,7 @@ import atexit
 import functools
 import importlib.machinery
 import inspect
+import multiprocessing.spawn
 import os
 import runpy
 import sys
@@ -199,12 +200,32 @@ class _Finder(importlib.machinery.PathFinder):
 
 
 def _tell_unplaced() -> None:
-    for hook in _hooks:
+    # A child process need not load all that its parent does.
+    for hook in [] if multiprocessing.parent_process() else _hooks:
         if not hook.is_placed:
-            point = f"{hook.owner or '*'}.{hook.method}"
-            print(
-                f"simwatch: `{hook.event}` was not watched: no {point} was loaded", file=sys.stderr
-            )
+            why = f"`{hook.event}` was not watched: no {hook.owner or '*'}.{hook.method} was loaded"
+            print(f"simwatch: {why}", file=sys.stderr)
+            client.doubt(why)
+
+
+class _Bootstrap:
+    """Installs the hooks in the process that unpickles it."""
+
+    def __reduce__(self) -> tuple[Function, tuple[str, dict[str, object]]]:
+        folder = os.path.dirname(os.path.abspath(__file__))
+        return exec, (f"import sys; sys.path.insert(0, {folder!r}); import simwatch_hooks", {})
+
+
+def _prepare_child(prepare: Function, name: str) -> Any:
+    """A child that `multiprocessing` starts afresh gets the hooks, and imports the program."""
+    data = prepare(name)
+    folder, file = os.path.split(path := data.get("init_main_from_path", ""))
+    if file.endswith(".py") and "." not in file[:-3] and file[:-3] not in sys.stdlib_module_names:
+        del data["init_main_from_path"]
+        data.update(init_main_from_name=file[:-3], sys_path=[folder, *data["sys_path"]])
+    elif path:
+        client.doubt(f"a child process does not watch {file}, which is no module's name")
+    return {**data, "simwatch": _Bootstrap()}
 
 
 def install(*hooks: Hook) -> None:
@@ -213,6 +234,8 @@ def install(*hooks: Hook) -> None:
         _hooks.extend(hooks)
         sys.meta_path.insert(sys.meta_path.index(importlib.machinery.PathFinder), _Finder)
         atexit.register(_tell_unplaced)
+        spawn: Any = multiprocessing.spawn
+        spawn.get_preparation_data = functools.partial(_prepare_child, spawn.get_preparation_data)
 
 
 def run(arguments: list[str]) -> NoReturn:

@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use askama::Template;
 use simwatch_diagnostics::Diagnostic;
 use simwatch_rules::Type;
@@ -14,6 +16,7 @@ const RESERVED: &str = "_ abstract assert boolean break byte case catch char cla
 #[template(path = "java.txt")]
 struct File<'p> {
     plan: &'p Plan<'p>,
+    declarations: BTreeSet<String>,
     /// Each hook, and its event's values.
     hooks: Vec<(&'p Hook<'p>, Vec<String>)>,
 }
@@ -21,7 +24,11 @@ struct File<'p> {
 pub(crate) fn files(plan: &Plan<'_>) -> Result<Vec<(&'static str, String)>, Diagnostic> {
     plan.check_names(RESERVED)?;
     let hooks = plan.hooks.iter().map(|hook| Ok((hook, values(plan, hook)?)));
-    let file = File { plan, hooks: hooks.collect::<Result<_, Diagnostic>>()? };
+    let file = File {
+        plan,
+        declarations: plan.declarations(string),
+        hooks: hooks.collect::<Result<_, Diagnostic>>()?,
+    };
     Ok(vec![("SimwatchHooks.aj", crate::render(&file)?)])
 }
 

@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use askama::Template;
 use simwatch_diagnostics::Diagnostic;
 use simwatch_rules::Type;
@@ -8,6 +10,7 @@ use crate::plan::{Holder, Hook, Plan, quoted};
 #[template(path = "perl.txt")]
 struct File<'p> {
     plan: &'p Plan<'p>,
+    declarations: BTreeSet<String>,
 }
 
 pub(crate) fn files(plan: &Plan<'_>) -> Result<Vec<(&'static str, String)>, Diagnostic> {
@@ -18,7 +21,10 @@ pub(crate) fn files(plan: &Plan<'_>) -> Result<Vec<(&'static str, String)>, Diag
             .hint("name it, as in `perl {Bank.User.login(..)}` or `perl {main.login(..)}`"));
     }
     Ok(vec![
-        ("SimwatchHooks.pm", crate::render(&File { plan })?),
+        (
+            "SimwatchHooks.pm",
+            crate::render(&File { plan, declarations: plan.declarations(string) })?,
+        ),
         ("Simwatch/Weaver.pm", include_str!("../runtime/Weaver.pm").to_owned()),
     ])
 }

@@ -3,6 +3,8 @@
 //! Besides system-side code, a script's text reaches a generated file in two ways only: as an
 //! escaped string, or as a name that has been checked. None of it goes into a comment.
 
+use std::collections::BTreeSet;
+
 use simwatch_diagnostics::Diagnostic;
 use simwatch_rules::{
     Access, Code, EventType, Language, Moment, Parameter, ProgramPoint, Routine, Script, Type,
@@ -73,6 +75,19 @@ impl<'s> Plan<'s> {
         let imports = chosen(script.imports(), language, |code| code.language);
         let imports = imports.into_iter().flat_map(|code| lines(&code.text)).collect();
         Ok(Self { script, hooks, callbacks, imports, gaps })
+    }
+
+    /// The name and parameters of each event and callback, as strings, for the server to compare
+    /// with its own script.
+    pub(crate) fn declarations(&self, string: fn(&str) -> String) -> BTreeSet<String> {
+        let events = self.hooks.iter().map(|hook| (&hook.event.name, &hook.event.parameters));
+        let routines = self.callbacks.iter().map(|it| (&it.routine.name, &it.routine.parameters));
+        let routines = routines.filter(|(name, _)| self.script.event_number(name).is_none());
+        let listed = events.chain(routines).map(|(name, parameters)| {
+            let names = [name].into_iter().chain(parameters.iter().map(|it| &it.name));
+            names.map(|name| string(name)).collect::<Vec<_>>().join(", ")
+        });
+        listed.collect()
     }
 
     /// Refuses a name that would not be one in the generated file. `reserved` has spaces between.

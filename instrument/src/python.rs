@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use askama::Template;
 use simwatch_diagnostics::Diagnostic;
 use simwatch_rules::Type;
@@ -12,12 +14,16 @@ const RESERVED: &str = "False None True and as assert async await break class co
 #[template(path = "python.txt")]
 struct File<'p> {
     plan: &'p Plan<'p>,
+    declarations: BTreeSet<String>,
 }
 
 pub(crate) fn files(plan: &Plan<'_>) -> Result<Vec<(&'static str, String)>, Diagnostic> {
     plan.check_names(RESERVED)?;
     Ok(vec![
-        ("simwatch_hooks.py", crate::render(&File { plan })?),
+        (
+            "simwatch_hooks.py",
+            crate::render(&File { plan, declarations: plan.declarations(string) })?,
+        ),
         ("simwatch_weaver.py", include_str!("../runtime/simwatch_weaver.py").to_owned()),
     ])
 }

@@ -1,7 +1,7 @@
 //! Checks a script of rules on a log of named events.
 
 use simwatch_diagnostics::{Diagnostic, nearest, suggest};
-use simwatch_logs::{Log, Note, Notes, Record, Records, quoted};
+use simwatch_logs::{Log, Note, Notes, Record, Records, Severity, quoted};
 use simwatch_monitors::MonitorReport;
 use simwatch_payloads::{
     Time,
@@ -195,6 +195,10 @@ impl EventLog {
         notes.retain(|note| !note.message.to_lowercase().starts_with(&about_spelling));
         for note in notes.iter_mut().filter(|note| note.message.ends_with("unit is not known")) {
             note.hint = Some("rules take it for seconds; `--time-unit` states it".to_owned());
+        }
+        // Half a row is an event that was not checked, and its time may have been past a deadline.
+        for note in notes.iter_mut().filter(|note| note.message.contains("is cut off")) {
+            note.severity = Severity::DataLoss;
         }
         notes.extend(self.sources.iter().flat_map(|source| source.0.list()).cloned());
         let mut reports = self.engine.reports();

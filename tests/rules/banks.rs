@@ -14,7 +14,8 @@ const PYTHON: &str = "simwatch instrument s.rules --language python --out hooks"
 const PERL: &str = "simwatch instrument s.rules --language perl --out hooks";
 const JAVA: &str = "simwatch instrument s.rules --language java --out hooks \
     && javac -d classes hooks/simwatch/Client.java *.java \
-    && ajc -1.8 -cp /usr/share/java/aspectjrt.jar -inpath classes -d woven hooks/SimwatchHooks.aj";
+    && ajc -1.8 -Xlint:error \
+    -cp /usr/share/java/aspectjrt.jar -inpath classes -d woven hooks/SimwatchHooks.aj";
 const JVM: &str = "java -cp woven:/usr/share/java/aspectjrt.jar";
 
 /// Without `program` the test is skipped, except in CI.
@@ -170,7 +171,8 @@ fn every_kind_of_point_in_perl() {
 
 #[test]
 fn every_kind_of_point_in_java() {
-    let cart = r#"package shop; public class Cart { int count; public Cart(String owner) {}
+    let cart = r#"package shop; public class Cart { int count; Cart(Object any) {}
+        public Cart(String owner) { this((Object) owner); }
         public void add(String item, int more) { count += more; }
         public double total() { return count * 1.5; } boolean isFull() { return total() > 4; }
         private void empty() { count = 0; }
@@ -184,6 +186,50 @@ fn every_kind_of_point_in_java() {
     if has("ajc") {
         let folder = Folder::new().with("Cart.java", cart).with("Till.java", till);
         check_shop(folder, JAVA, &format!("{JVM} shop.Till"));
+    }
+}
+
+#[test]
+fn children_of_multiprocessing_are_watched() {
+    let program = "import multiprocessing, sys
+def top(n): pass
+def work(): top(999)
+if __name__ == '__main__':
+    child = multiprocessing.get_context(sys.argv[1]).Process(target=work)
+    child.start(); child.join()";
+    let script = r#"events { top(int n) = {job.top(n)} } top -> warn("{n}");"#;
+    let folder = Folder::new().with("s.rules", script).with("job.py", program);
+    for method in ["fork", "spawn", "forkserver"].into_iter().filter(|_| has("python3")) {
+        let run = format!("python3 hooks/simwatch_hooks.py job.py {method}");
+        assert_eq!(messages(&watch(&folder, PYTHON, &run).1), ["999"], "{method}");
+    }
+}
+
+#[test]
+fn stale_hooks_and_points_that_are_not_found_never_pass() {
+    let script = |parameters: &str, point: &str| {
+        format!(
+            "events {{ pay({parameters}) = {{main.pay(a, b)}} other() = {{main.{point}()}} }} pay | other -> log();"
+        )
+    };
+    let languages = [
+        ("python3", PYTHON, "python3 hooks/simwatch_hooks.py main.py"),
+        ("perl", PERL, "perl -Ihooks -MSimwatchHooks main.pl"),
+    ];
+    for (_, build, run) in languages.into_iter().filter(|language| has(language.0)) {
+        for (served, point, verdict) in [
+            ("int a, int b", "pay", "satisfied"),
+            ("int b, int a", "pay", "inconclusive"),
+            ("int a, int b", "lost", "inconclusive"),
+        ] {
+            let folder = Folder::new()
+                .with("main.py", "def pay(a, b): pass\npay(1, 2)")
+                .with("main.pl", "sub pay { } pay(1, 2);")
+                .with("s.rules", script("int a, int b", point))
+                .with("served", script(served, point));
+            let (_, report) = watch(&folder, &format!("{build} && mv served s.rules"), run);
+            assert_eq!(report["verdict"], verdict, "{run}: {served}, {point}");
+        }
     }
 }
 

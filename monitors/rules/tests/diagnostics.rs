@@ -22,6 +22,7 @@ fn mistakes_are_named_with_their_line_and_a_remedy() {
         ("go(a) -> warn;", "not the event's parameters", "go(int n, text s"),
         ("go -> t.restart();", "cannot `restart`", "`reset`"),
         ("go -> c.send(1);", "takes 0 values", "declared"),
+        ("states { int n } go -> n += 1;", "both a state and a value", "rename"),
         ("go -> end;", "no instance", "foreach"),
         ("t -> warn;", "does not say when", "t@300s"),
         ("t@0 -> warn;", "no time at all", "1ns"),

@@ -138,7 +138,7 @@ fn a_users_text_cannot_forge_a_line_of_the_report() {
 #[test]
 fn saved_state_fits_only_its_own_script() {
     let saved = engine(r"a: go(int n) \ n > 1 -> warn;").save();
-    let restore = |text, saved: &[u8]| {
+    let restore = |text: &str, saved: &[u8]| {
         let restored = Engine::restore(&Script::parse("other", text).unwrap(), LIVE, saved);
         restored.map(drop).map_err(|error| error.message().to_owned())
     };

@@ -44,7 +44,11 @@ impl Lowering<'_> {
                 None => Meaning::Input(register as usize, info.of),
             });
         }
-        let program = Program::compile(self.source, ast, root, &mut Leaves(leaves.into_iter()))?;
+        let program = Program::compile(self.source, ast, root, &mut Leaves(leaves.into_iter()));
+        let program = program.map_err(|error| match self.tree.events.is_empty() {
+            true => error.hint("a value with no type is an object; give it one, as in `go(int n)`"),
+            false => error,
+        })?;
         let mut registers: Vec<Register> = Vec::new();
         for step in program.steps() {
             registers.push(match step.operation {
@@ -108,6 +112,12 @@ impl Lowering<'_> {
         if let Some(occurrence) = &self.occurrence
             && let Some(at) = occurrence.input(&name.text)
         {
+            if let Some(Declared::Variable(..) | Declared::Clock(_)) = self.look_up(&name.text) {
+                let message = format!("`{}` is both a state and a value of the event", name.text);
+                return Err(self
+                    .error(&name.span, message)
+                    .hint("rename one where it is declared"));
+            }
             let input = &mut self.form.triggers[occurrence.trigger].inputs[at];
             input.is_used = true;
             // Errors about its type then point at the rule, and not at the event's definition.
