@@ -11,6 +11,7 @@ import functools
 import importlib.machinery
 import inspect
 import multiprocessing.spawn
+import multiprocessing.util
 import os
 import runpy
 import sys
@@ -228,12 +229,18 @@ def _prepare_child(prepare: Function, name: str) -> Any:
     return {**data, "simwatch": _Bootstrap()}
 
 
+def _close_with_child(_: object) -> None:
+    """The child of a fork server ends without running `atexit`."""
+    multiprocessing.util.Finalize(None, client.close, exitpriority=-100)
+
+
 def install(*hooks: Hook) -> None:
     """Hooks the modules that are imported from now on."""
     if not _hooks:
         _hooks.extend(hooks)
         sys.meta_path.insert(sys.meta_path.index(importlib.machinery.PathFinder), _Finder)
         atexit.register(_tell_unplaced)
+        multiprocessing.util.register_after_fork(client, _close_with_child)
         spawn: Any = multiprocessing.spawn
         spawn.get_preparation_data = functools.partial(_prepare_child, spawn.get_preparation_data)
 

@@ -12,6 +12,9 @@ const RESERVED: &str = "_ abstract assert boolean break byte case catch char cla
     static strictfp super switch synchronized this throw throws transient true try void volatile \
     while";
 
+/// A program point that matches nothing would leave its rules unchecked.
+const LINTS: &str = "adviceDidNotMatch = error\ninvalidAbsoluteTypeName = error\n";
+
 #[derive(Template)]
 #[template(path = "java.txt")]
 struct File<'p> {
@@ -29,7 +32,7 @@ pub(crate) fn files(plan: &Plan<'_>) -> Result<Vec<(&'static str, String)>, Diag
         declarations: plan.declarations(string),
         hooks: hooks.collect::<Result<_, Diagnostic>>()?,
     };
-    Ok(vec![("SimwatchHooks.aj", crate::render(&file)?)])
+    Ok(vec![("SimwatchHooks.aj", crate::render(&file)?), ("xlint.properties", LINTS.to_owned())])
 }
 
 /// Java reads `\u0022` as a quote before anything else, so ASCII is escaped in octal.

@@ -14,7 +14,7 @@ const PYTHON: &str = "simwatch instrument s.rules --language python --out hooks"
 const PERL: &str = "simwatch instrument s.rules --language perl --out hooks";
 const JAVA: &str = "simwatch instrument s.rules --language java --out hooks \
     && javac -d classes hooks/simwatch/Client.java *.java \
-    && ajc -1.8 -Xlint:error \
+    && ajc -1.8 -Xlintfile hooks/xlint.properties \
     -cp /usr/share/java/aspectjrt.jar -inpath classes -d woven hooks/SimwatchHooks.aj";
 const JVM: &str = "java -cp woven:/usr/share/java/aspectjrt.jar";
 
@@ -185,6 +185,8 @@ fn every_kind_of_point_in_java() {
         } }"#;
     if has("ajc") {
         let folder = Folder::new().with("Cart.java", cart).with("Till.java", till);
+        let folder = folder.with("s.rules", SHOP.replace("Cart.total", "Cart.sum"));
+        assert!(folder.shell(JAVA).stderr.contains("[error] advice defined in SimwatchHooks"));
         check_shop(folder, JAVA, &format!("{JVM} shop.Till"));
     }
 }
