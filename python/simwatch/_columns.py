@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import datetime
 import math
 import numbers
@@ -165,6 +166,11 @@ def plain(name: str, column: object) -> Plain:
 def times(column: object, exact_below: int) -> tuple[Array, str]:
     """Times as `floats`, as `counts` too large for those, or as `dates` or `durations` in ns."""
     values, missing = _read("the time", column)
+    if values.dtype.kind == "O" and not missing.any():
+        with contextlib.suppress(ValueError):
+            # Without its dashes, a date cannot be told from a number.
+            dates = [datetime.datetime.fromisoformat(it if "-" in it else "") for it in values]
+            values, missing = _read("the time", np.array(dates, object))
     if missing.any():
         raise error(f"row {missing.argmax()} has no time", "drop such rows; rows count from 0")
     match values.dtype.kind:

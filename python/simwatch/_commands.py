@@ -6,7 +6,9 @@ repeats a flag, and a dict gives `name=value` pairs.
 
 from __future__ import annotations
 
+import hashlib
 import os
+import pathlib
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
@@ -167,4 +169,18 @@ def shrink(scenario: File, **options: Any) -> Result:
 
 
 def _search(command: str, scenario: Subject, options: dict[str, Any]) -> Result:
+    if options.get("out") is not None:
+        options["monitors"] = [_kept(it, options["out"]) for it in many(options.get("monitors"))]
     return Invocation(command, [scenario], options).call(Result, writes_page=True)
+
+
+def _kept(monitor: Any, folder: Path) -> Any:
+    """The scenarios that a search writes name their specifications, which must outlast it."""
+    if not isinstance(monitor, Inline):
+        return monitor
+    text = monitor.text.encode()
+    home = pathlib.Path(folder, f"specs-{hashlib.sha256(text).hexdigest()[:12]}")
+    home.mkdir(parents=True, exist_ok=True)
+    path = home / os.path.basename(monitor.name)
+    path.write_bytes(text)
+    return path

@@ -142,8 +142,8 @@ class Invocation:
         self.values = list(paths)
         for name, value in options.items():
             flag = "--" + FLAGS.get(name, name).replace("_", "-")
-            if isinstance(value, bool):
-                self.flags += [flag] * value
+            if type(value).__name__ == "bool":
+                self.flags += [flag] if value else []
             else:
                 value = value if isinstance(value, Mapping) else many(value)
                 self.flags += [f"{flag}={text}" for text in assignments(value)]

@@ -170,6 +170,11 @@ class Recipe:
 
     def __init__(self, source: MonitorSource) -> None:
         self.source = source
+        if not callable(source) and not isinstance(source, Monitor):
+            raise TypeError(
+                f"{source!r} is no monitor; give a name, a Monitor, a specification's file, "
+                "or its text as simwatch.Inline"
+            )
         sample: Any = source if isinstance(source, type) else self.make()
         kind = sample if isinstance(sample, type) else type(sample)
         if not issubclass(kind, Monitor):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,9 @@ PREVIEW_ROWS = 1000
 
 def _named_columns(table: Any) -> list[tuple[str, Any]]:
     if isinstance(table, Mapping):
-        return [(str(name), column) for name, column in table.items()]
+        return [
+            (str(name), list(it) if isinstance(it, Iterator) else it) for name, it in table.items()
+        ]
     if isinstance(table, np.ndarray) and table.dtype.names:
         return [(name, table[name]) for name in table.dtype.names]
     match library(table):
@@ -59,12 +61,14 @@ def _can_be_signal(name: str, column: Any) -> bool:
 
 
 def _time_index(table: Any) -> list[tuple[str, Any]]:
-    """A pandas index, unless it only numbers the rows."""
+    """The levels of a pandas index, unless it only numbers the rows."""
     if library(table) != "pandas":
         return []
     index = table.index
-    if index.name is not None:
-        return [] if index.name in getattr(table, "columns", ()) else [(str(index.name), index)]
+    if any(name is not None for name in index.names):
+        levels = ((name, index.get_level_values(level)) for level, name in enumerate(index.names))
+        taken = [None, *getattr(table, "columns", ())]
+        return [(str(name), values) for name, values in levels if name not in taken]
     is_time = index.dtype.kind in "fMm" or type(index).__name__ == "PeriodIndex"
     return [("index", index)] if is_time else []
 

@@ -14,25 +14,47 @@ use crate::{
     waiting::wait_for,
 };
 
-/// Every signal gets a cell in the rows of all others, so more than these have to be asked for.
-const MERGED_SIGNALS: usize = 500;
+/// Every signal gets a cell in the rows of all others, so a small log can make a vast table.
+const MERGED_CELLS: usize = 200_000_000;
 
 type Options = Vec<(String, String)>;
+
+fn open(sources: &[(PathBuf, Options)], max_gap: Option<&str>) -> Result<Log, Diagnostic> {
+    let sources = sources.iter().map(|(path, settings)| {
+        let mut options = ReadOptions::default();
+        settings.iter().try_for_each(|(name, value)| options.set(name, value))?;
+        Ok(LogSource::path(path).with(options))
+    });
+    let log = Log::from_sources(sources.collect::<Result<Vec<_>, Diagnostic>>()?)?;
+    max_gap.into_iter().try_fold(log, |log, gap| log.with_max_gap(&gap.parse()?))
+}
+
+/// Counts the cells of a table of these signals, without keeping any.
+fn require_room(log: Log, names: &[String]) -> Result<(), Diagnostic> {
+    let mut cells = 0;
+    for batch in log.select(names)? {
+        cells += batch?.len() * names.len();
+        if cells > MERGED_CELLS {
+            let message =
+                format!("its {} signals make a table of over {MERGED_CELLS} cells", names.len());
+            return Err(Diagnostic::new(message)
+                .hint(
+                    "name those that you want in `signals=`, where a final * stands for any ending",
+                )
+                .hint(
+                    "`simwatch.signals` lists them, and `simwatch.check` reads only what it needs",
+                ));
+        }
+    }
+    Ok(())
+}
 
 fn read(
     sources: Vec<(PathBuf, Options)>,
     wanted: Option<Vec<String>>,
     max_gap: Option<String>,
 ) -> Result<(Rows<'static>, Vec<Note>), Diagnostic> {
-    let sources = sources.into_iter().map(|(path, settings)| {
-        let mut options = ReadOptions::default();
-        settings.iter().try_for_each(|(name, value)| options.set(name, value))?;
-        Ok(LogSource::path(path).with(options))
-    });
-    let mut log = Log::from_sources(sources.collect::<Result<Vec<_>, Diagnostic>>()?)?;
-    if let Some(gap) = max_gap {
-        log = log.with_max_gap(&gap.parse()?)?;
-    }
+    let mut log = open(&sources, max_gap.as_deref())?;
     let mut names = Vec::new();
     for name in wanted.as_deref().unwrap_or(&["*".to_owned()]) {
         let Some(start) = name.strip_suffix('*') else {
@@ -45,10 +67,8 @@ fn read(
             log.signal(name)?;
         }
     }
-    if wanted.is_none() && !log.is_table() && names.len() > MERGED_SIGNALS {
-        return Err(Diagnostic::new(format!("the log has {} signals, too many for one table", names.len()))
-            .hint(format!("name those that you want, as in `signals=[\"{}\"]`, where a final * stands for any ending", names[0]))
-            .hint("`simwatch.signals` lists them, and `simwatch.check` reads only what it needs"));
+    if wanted.is_none() && !log.is_table() && sources.iter().all(|source| source.0.is_file()) {
+        require_room(open(&sources, max_gap.as_deref())?, &names)?;
     }
     let mut seen = std::collections::HashSet::new();
     let mut batches = log.select(names.iter().filter(|name| seen.insert(*name)))?;

@@ -11,6 +11,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 from conftest import COMMAND
 
@@ -97,6 +98,23 @@ def test_lola_finds_the_same_in_memory_as_in_the_file(folder, spec):
     trace = simwatch.read_log(RIGHT)
     assert simwatch.check(trace, spec=spec).data["monitors"] == in_file
     assert simwatch.check(trace.to_pandas(), spec=spec).data["monitors"] == in_file
+
+
+def test_rules_find_the_same_in_a_frame_as_in_its_file(folder):
+    events = {"event": ["login"] + ["transaction"] * 5, "ok": [None] + [False] * 5}
+    frame = pd.DataFrame({"time_s": range(6), "user": "ann", **events})
+    frame.to_csv("bank.csv", index=False)
+    in_file = simwatch.check("bank.csv", spec="scenarios/rules/bank.rules")
+    assert simwatch.check(frame, spec="scenarios/rules/bank.rules").findings == in_file.findings
+    assert in_file.monitor("tooManyFailures").findings[0].time == 4
+
+
+def test_a_whole_flight_can_be_read(shared):
+    log, name = shared / "data/logs/px4-bench.ulg", "vehicle_local_position.z"
+    whole, one = simwatch.read_log(log), simwatch.read_log(log, name)
+    formula = simwatch.Formula(f"G({name} < 0)")
+    assert len(whole.names) > 1000 and len(whole) > len(one)
+    assert whole[name][-1] == one[name][-1] and formula.check(whole).checks >= len(one)
 
 
 def test_lola_streams_come_out_as_a_table():

@@ -75,6 +75,8 @@ TABLES = {
     "date index": lambda: pd.DataFrame({"x": X}, pd.DatetimeIndex(DATES)),
     "summer time": lambda: pd.DataFrame({"x": X}, DATES).tz_localize("UTC").tz_convert("CET"),
     "duration index": lambda: pd.DataFrame({"x": X}, pd.to_timedelta(TIMES, "s")),
+    "levels": lambda: pd.DataFrame({"x": X, "time": TIMES}).set_index(["x", "time"]),
+    "date texts": lambda: pd.DataFrame({"when": [f"{date}+02:00" for date in DATES], "x": X}),
     "series": lambda: pd.Series(X, DATES, name="x"),
     "datetimes": lambda: {"when": DATES.astype(datetime.datetime).tolist(), "x": X},
     "polars": lambda: pl.DataFrame({"x": X, "at": DATES, "lists": [[1]] * 8}),
