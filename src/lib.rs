@@ -106,7 +106,7 @@ pub mod model {
 /// For a program that runs the command's work itself, such as the Python package.
 pub mod embed {
     pub use simwatch_diagnostics::{Files, locate, suggest, write_whole};
-    pub use simwatch_runner::{Cluster, Dispatcher, Errand, Pending};
+    pub use simwatch_runner::{Cluster, Dispatcher, Errand, Pending, Portable};
 
     pub use crate::commands::{Connect, Invocation, Reply};
 }

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import hashlib
 import importlib.util
 import os
 import shlex
 import signal
 import sys
+from pathlib import Path
 from typing import Any
 
-from ._cluster import Connection
+from ._attendance import Attendance
+from ._cluster import Connection, own_modules
 from ._errors import Error, describe, error
 from ._invocation import Job
 from ._model import Model
@@ -33,7 +36,7 @@ def _load(path: str) -> tuple[list[Recipe], list[Model]]:
 
 def _job(program: str, words: list[str]) -> Job:
     """Loads the Python files that the words name, and leaves the rest to the command."""
-    job, rest = Job([], ""), iter(words)
+    job, rest = Job([], "", is_main=True), iter(words)
     loaded: dict[str, tuple[str, list[Recipe]]] = {}
     for word in rest:
         flag, sign, path = word.partition("=")
@@ -55,6 +58,10 @@ def _job(program: str, words: list[str]) -> Job:
                 raise error(f"`{path}` defines no monitor", "subclass `simwatch.Monitor`")
             job.arguments += [f"--monitor={monitor.tried().id}" for monitor in monitors]
     job.program = shlex.join([program, *(f"--load={path}" for path, _ in loaded.values())])
+    if loaded:
+        files = sorted(str(module.__file__) for module in own_modules())
+        code = repr([Path(file).read_bytes() for file in files if os.path.isfile(file)])
+        job.revision = int.from_bytes(hashlib.sha256(code.encode()).digest()[:8])
     return job
 
 
@@ -65,13 +72,13 @@ def main() -> int:
     program = "simwatch" if sys.argv[0].endswith("__main__.py") else sys.argv[0]
     try:
         job = _job(program, sys.argv[1:])
-        connection = Connection(job, None)
-        invocation = job.native(shlex.join([program, *sys.argv[1:]]), connection.open)
+        connection, attendance = Connection(job, None), Attendance()
+        invocation = job.native(attendance, shlex.join([program, *sys.argv[1:]]), connection.open)
     except Exception as problem:  # noqa: BLE001 - a user's file may raise anything
         is_plain = isinstance(problem, Error) and "Traceback" not in describe(problem)
         print(f"error: {problem if is_plain else describe(problem)}", file=sys.stderr)
         return 2
-    with connection:
+    with connection, attendance:
         return invocation.main()
 
 

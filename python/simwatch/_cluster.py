@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import io
 import itertools
+import linecache
+import marshal
 import os
 import pickle
 import site
@@ -13,9 +16,10 @@ import time
 import warnings
 import weakref
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any, Self
 
+from ._attendance import Attendance
 from ._errors import Error, error
 from ._invocation import Job, copies
 
@@ -39,10 +43,10 @@ def _work(version: str, job: bytes, task: bytes, folder: str, paths: Any, conten
     """Runs on a worker, which may have joined after the others were checked."""
     if version != _version():
         raise _refusal("a worker", _version(), version)
-    with tempfile.TemporaryDirectory(prefix="simwatch-") as scratch:
+    with tempfile.TemporaryDirectory(prefix="simwatch-") as scratch, Attendance() as attendance:
         places = copies(scratch, zip(paths, contents, strict=True))
         unpickled: Job = pickle.loads(job)
-        return unpickled.native().serve(task, folder, places)
+        return unpickled.native(attendance).serve(task, unpickled.is_main, folder, places)
 
 
 def own_modules() -> list[ModuleType]:
@@ -58,8 +62,25 @@ def own_modules() -> list[ModuleType]:
     ]
 
 
+def _restore_code(marshalled: bytes, lines: list[str]) -> CodeType:
+    code: CodeType = marshal.loads(marshalled)
+    linecache.cache[code.co_filename] = (0, None, lines, code.co_filename)
+    return code
+
+
 def _pickled(job: Job) -> bytes:
     import cloudpickle
+
+    base: Any = cloudpickle.Pickler
+    sources: dict[str, list[str]] = {}
+
+    # Cloudpickle drops the names of files, without which a traceback would not be the local one.
+    class Pickler(base):  # type: ignore[misc]
+        def reducer_override(self, item: Any) -> Any:
+            if not isinstance(item, CodeType):
+                return super().reducer_override(item)
+            lines = sources.setdefault(item.co_filename, linecache.getlines(item.co_filename))
+            return _restore_code, (marshal.dumps(item), lines)
 
     with _PICKLING:
         already = cloudpickle.list_registry_pickle_by_value()
@@ -67,7 +88,8 @@ def _pickled(job: Job) -> bytes:
         try:
             for module in modules:
                 cloudpickle.register_pickle_by_value(module)
-            return bytes(cloudpickle.dumps(job))
+            Pickler(pickled := io.BytesIO()).dump(job)
+            return pickled.getvalue()
         except (pickle.PicklingError, TypeError) as cause:
             raise error(
                 f"a monitor or model cannot be sent to the cluster: {cause}",

@@ -191,6 +191,12 @@ def times(column: object, exact_below: int) -> tuple[Array, str]:
     return values.astype(np.float64), "floats"
 
 
+def instant(time: Any) -> float:
+    """One time, in seconds if it is a date or a duration, as it would be in a trace."""
+    values, kind = times(np.array([time]) if isinstance(time, np.generic) else [time], 1 << 62)
+    return int(values[0]) / 10**9 if kind in ("dates", "durations") else float(values[0])
+
+
 def _as_written(narrow: Array) -> Array:
     """The shortest decimals that narrow floats stand for, so that steps of 0.1 stay even."""
     wide, slack = narrow.astype(np.float64), np.spacing(np.abs(narrow))

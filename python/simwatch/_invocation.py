@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypeVar
 
 from . import _native
+from ._attendance import Attendance, Attended
 from ._errors import error
 from ._model import Model
 from ._monitor import Recipe
@@ -27,6 +28,7 @@ FLAGS = {
     "controllers": "controller",
     "defects": "defect",
     "all_defects": "defects",
+    "parameters": "parameter",
     "specs": "spec",
     "types": "type",
 }
@@ -104,15 +106,24 @@ class Job:
     program: str
     monitors: list[Recipe] = field(default_factory=list)
     models: list[Model] = field(default_factory=list)
+    #: Changes with their code, so that a search resumes only what the same code began.
+    revision: int = 0
+    #: Whether the command is the whole of its process.
+    is_main: bool = False
 
     def native(
-        self, command_line: str | None = None, connect: Callable[[str], Any] | None = None
+        self,
+        attendance: Attendance,
+        command_line: str | None = None,
+        connect: Callable[[str], Any] | None = None,
     ) -> _native.Invocation:
         for names in ([it.id.lower() for it in self.monitors], [it.name for it in self.models]):
             if twice := next((name for name in names if names.count(name) > 1), None):
                 raise error(f"two monitors or models are called `{twice}`", "rename one of them")
-        parts = (self.arguments, self.program, command_line, self.monitors, self.models, connect)
-        return _native.Invocation(*parts)
+        words = (self.arguments, self.program, command_line)
+        monitors = [Attended(recipe, attendance) for recipe in self.monitors]
+        models = [Attended(model, attendance) for model in self.models]
+        return _native.Invocation(*words, self.revision, monitors, models, connect)
 
 
 def _home(thing: Any) -> str | None:
@@ -151,6 +162,9 @@ class Invocation:
         self.paths = ["--", *map(spell, paths)] if paths else []
         recipes = [it for it in monitors if isinstance(it, Recipe)]
         self.job = Job([], "", recipes, list(dict.fromkeys(models + given)))
+        if recipes or self.job.models:
+            # Objects in a running program can change in ways that cannot be seen.
+            self.job.revision = int.from_bytes(os.urandom(8))
         homes = [_home(it) for it in [*(recipe.source for recipe in recipes), *self.job.models]]
         if None not in homes and not any(isinstance(value, Inline) for value in self.values):
             loads = [f"--load={home}" for home in dict.fromkeys(homes)]
@@ -171,7 +185,8 @@ class Invocation:
                 flags.append(f"--scheduler={self.client if type(self.client) is str else ''}")
             job.arguments = flags + self.paths
             client = None if isinstance(self.client, str) else self.client
-            native = job.native(line, stack.enter_context(Connection(job, client)).open)
+            connection = stack.enter_context(Connection(job, client))
+            native = job.native(stack.enter_context(Attendance()), line, connection.open)
             rendered = native.call(stack.enter_context(written(self.values)), self.plots)
             text = pathlib.Path(page).read_text("utf-8") if writes_page and page else None
         return kind(rendered, self.plots, text)

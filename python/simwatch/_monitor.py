@@ -6,7 +6,7 @@ import copy
 import datetime
 import inspect
 import numbers
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, MutableMapping, MutableSequence, MutableSet
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -183,7 +183,18 @@ class Recipe:
         self.text = " ".join((kind.__doc__ or "").strip().split("\n\n")[0].split())
 
     def make(self) -> Monitor:
-        return copy.deepcopy(self.source) if isinstance(self.source, Monitor) else self.source()
+        monitor = copy.deepcopy(self.source) if isinstance(self.source, Monitor) else self.source()
+        # A list in the class's body would otherwise carry state from one run into the next.
+        for name in {name for kind in type(monitor).__mro__[:-1] for name in vars(kind)}:
+            shared = inspect.getattr_static(type(monitor), name)
+            is_state = isinstance(shared, MutableSequence | MutableMapping | MutableSet)
+            if (
+                is_state
+                and not name.startswith("__")
+                and name not in getattr(monitor, "__dict__", [name])
+            ):
+                vars(monitor)[name] = copy.deepcopy(shared)
+        return monitor
 
     def begin(self) -> Running:
         return Running(self.make())

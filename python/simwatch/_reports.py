@@ -47,6 +47,10 @@ class MonitorReport:
     inconclusive: str | None
     data: Row
 
+    def __bool__(self) -> bool:
+        """Whether it was put to the test and held."""
+        return self.result in ("ok", "accepted")
+
 
 def _finding(source: str, data: Row) -> Finding:
     history = [(it["time"], it["name"], it["value"]) for it in data["history"]]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from . import _columns, _native
 from ._columns import MISSING, SAMPLE, Array, library, to_array
-from ._errors import Error, error
+from ._errors import Error, LogWarning, error
 
 PREVIEW_ROWS = 1000
 
@@ -70,6 +71,8 @@ def _time_index(table: Any) -> list[tuple[str, Any]]:
         taken = [None, *getattr(table, "columns", ())]
         return [(str(name), values) for name, values in levels if name not in taken]
     is_time = index.dtype.kind in "fMm" or type(index).__name__ == "PeriodIndex"
+    if index.dtype.kind in "iu" and index.is_monotonic_increasing:
+        is_time = not np.array_equal(index, np.arange(len(index)))
     return [("index", index)] if is_time else []
 
 
@@ -84,9 +87,16 @@ def split(first: Any, signals: Any, time: str | None) -> tuple[Any, dict[str, An
     if index and time is None and index[0][1].dtype.kind in "Mm":
         time = index[0][0]
     chosen = _native.time_column([_preview(*column) for column in columns], time)
-    if chosen is None and time is None and index and index[0][1].dtype.kind not in "iuO":
-        chosen = 0, None
+    if chosen is None and time is None and len(index) == 1:
+        name, values = index[0]
+        chosen = (0, None) if name == "index" or values.dtype.kind == "f" else None
+    if index and index[0][0] == "index" and (chosen is None or chosen[0] != 0):
+        del columns[0]
+        chosen = chosen and (chosen[0] - 1, chosen[1])
     if chosen is None:
+        if time is None:
+            advice = 'name a column with `time=`, or say `time="row"`'
+            warnings.warn(f"the time is the row number; {advice}", LogWarning, stacklevel=2)
         rows = len(columns[0][1]) if columns else 0
         return np.arange(rows, dtype=float), _signals(first, columns), None
     times = columns.pop(chosen[0])[1]

@@ -9,6 +9,8 @@ from typing import Any, ParamSpec, TypeVar
 import pytest
 
 from . import _commands
+from ._native import Answer, Outcome
+from ._reports import MonitorReport
 from ._result import Result
 
 P = ParamSpec("P")
@@ -39,10 +41,13 @@ class Watch:
             ]
         return report
 
-    def assert_satisfied(self, report: Result) -> None:
+    def assert_satisfied(self, report: Result | MonitorReport | Outcome | Answer) -> None:
         """Records a report, and fails with its text unless the verdict is satisfied."""
         __tracebackhide__ = True
-        self.record(report).assert_satisfied()
+        if isinstance(report, Result):
+            self.record(report).assert_satisfied()
+        elif not report:
+            raise AssertionError(repr(report))
 
     def _recording(self, command: Callable[P, R]) -> Callable[P, R]:
         @functools.wraps(command)

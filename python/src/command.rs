@@ -31,6 +31,7 @@ pub(crate) struct Invocation {
     registry: Registry,
     arguments: Vec<OsString>,
     command_line: Option<String>,
+    revision: u64,
     connect: Option<embed::Connect>,
 }
 
@@ -40,6 +41,7 @@ impl Invocation {
             registry: self.registry.clone(),
             arguments: self.arguments.clone(),
             command_line: self.command_line.clone(),
+            revision: self.revision,
             connect: self.connect.clone(),
         }
     }
@@ -52,6 +54,7 @@ impl Invocation {
         arguments: Vec<OsString>,
         program: String,
         command_line: Option<String>,
+        revision: u64,
         monitors: Vec<Bound<'_, PyAny>>,
         models: Vec<Bound<'_, PyAny>>,
         connect: Option<Py<PyAny>>,
@@ -61,7 +64,13 @@ impl Invocation {
             registry = registry.model(PythonModel::new(model)?);
         }
         let registry = monitors.iter().try_fold(registry, monitor::register)?;
-        Ok(Self { registry, arguments, command_line, connect: connect.map(cluster::connector) })
+        Ok(Self {
+            registry,
+            arguments,
+            command_line,
+            revision,
+            connect: connect.map(cluster::connector),
+        })
     }
 
     /// Runs it as the whole of this process, and gives the exit status.
@@ -85,11 +94,15 @@ impl Invocation {
         &self,
         py: Python<'py>,
         task: &[u8],
+        is_for_main: bool,
         folder: PathBuf,
         places: Places,
     ) -> PyResult<Bound<'py, PyBytes>> {
         let files = Files { folder, places, are_all: true };
-        Ok(PyBytes::new(py, &py.detach(|| files.apply(|| self.native().serve(task))).or_raise()?))
+        Ok(PyBytes::new(
+            py,
+            &py.detach(|| files.apply(|| self.native().serve(task, is_for_main))).or_raise()?,
+        ))
     }
 }
 

@@ -3,14 +3,14 @@
 use numpy::PyArray1;
 use pyo3::{prelude::*, types::PyType};
 use simwatch::{
-    Diagnostic,
+    Diagnostic, Verdict,
     signals::{Semantics, SignalMonitor, SignalOptions},
     stl,
 };
 
 use crate::{
     error::OrRaise,
-    trace::{Reader, Rows, Trace},
+    trace::{PARTIAL, Reader, Rows, Trace},
 };
 
 /// A formula of signal temporal logic.
@@ -128,8 +128,12 @@ impl Formula {
     /// The verdict, with its reason or explanation. Unlike the sign of the robustness, it is right
     /// at a margin of zero, and where the trace ends too soon or lacks values.
     fn check(&self, trace: &Bound<'_, PyAny>) -> PyResult<Outcome> {
-        let stl::Outcome { verdict, robustness, reason, explanation, checks } =
-            self.read(trace, 4, stl::Formula::check)?;
+        let trace = Trace::from_any(trace)?;
+        let stl::Outcome { mut verdict, robustness, mut reason, explanation, checks } =
+            self.read(&trace, 4, stl::Formula::check)?;
+        if trace.get().is_partial && verdict == Verdict::Satisfied {
+            (verdict, reason) = (Verdict::Inconclusive, Some(PARTIAL.to_owned()));
+        }
         Ok(Outcome {
             verdict: verdict.to_string(),
             robustness: robustness.value,

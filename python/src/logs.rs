@@ -85,10 +85,9 @@ pub(crate) fn read_log(
 ) -> PyResult<(Trace, Vec<(String, bool)>)> {
     let (rows, notes) = wait_for(py, None, || read(sources, signals, max_gap))?.or_raise()?;
     let warnings = notes.iter().filter(|note| note.severity > Severity::Info);
-    Ok((
-        Trace::of(rows),
-        warnings.map(|it| (it.to_string(), it.severity == Severity::DataLoss)).collect(),
-    ))
+    let mut trace = Trace::of(rows);
+    trace.is_partial = notes.iter().any(|note| note.severity == Severity::DataLoss);
+    Ok((trace, warnings.map(|it| (it.to_string(), it.severity == Severity::DataLoss)).collect()))
 }
 
 /// Which column is the time, and its unit in nanoseconds. Each is its name, its first values, and

@@ -100,7 +100,9 @@ impl Configuration for PythonModel {
         Function::of_words(self.signals.clone(), self.period, self.duration, move |time, values| {
             if time == Time::ZERO {
                 let simulate = |py: Python<'_>| {
-                    model.simulate(py, seed, &settings).map_err(|error| traceback(py, error))
+                    model
+                        .simulate(py, seed, &settings)
+                        .map_err(|error| format!("{error}\n{}", traceback(py, error.clone_ref(py))))
                 };
                 rest = Python::attach(simulate)?.into_iter();
             }

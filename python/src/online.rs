@@ -1,14 +1,19 @@
 //! STL a sample at a time.
 
+use std::{collections::HashSet, ffi::CString};
+
 use numpy::PyArray1;
 use pyo3::{
-    exceptions::{PyIndexError, PyTypeError},
+    exceptions::{PyIndexError, PyTypeError, PyUserWarning},
     prelude::*,
-    types::{PyBool, PyDict, PyFloat, PyString},
+    types::{PyBool, PyDict, PyFloat, PyInt, PyString},
 };
 use simwatch::{signals::Value, stl};
 
-use crate::{error::OrRaise, formula::Formula, trace::Trace};
+use crate::{columns::helpers, error::OrRaise, formula::Formula, trace::Trace};
+
+/// How many unread names are remembered, and so looked at for misspellings.
+const OTHER_NAMES: usize = 10_000;
 
 /// Checks a formula on samples as they come, in memory that its windows bound.
 ///
@@ -22,6 +27,8 @@ pub(crate) struct OnlineMonitor {
     /// The last value of each signal, while all are numbers and go the short way. Otherwise empty.
     row: Vec<f64>,
     next_row: Vec<f64>,
+    /// The names that samples have had beside the formula's.
+    others: HashSet<String>,
 }
 
 impl OnlineMonitor {
@@ -31,9 +38,13 @@ impl OnlineMonitor {
         if self.row.is_empty() {
             return Ok(false);
         }
+        let mut left_out = 0;
         for ((key, last), next) in self.keys.iter().zip(&self.row).zip(&mut self.next_row) {
             *next = match values.get_item(key.bind(values.py()))? {
-                None => *last,
+                None => {
+                    left_out += 1;
+                    *last
+                }
                 Some(value) => match value.cast_exact::<PyFloat>() {
                     Ok(float) => float.value(),
                     Err(_) => match value.extract() {
@@ -43,7 +54,8 @@ impl OnlineMonitor {
                 },
             };
         }
-        Ok(true)
+        // What is left out may be there under a misspelt name.
+        Ok(left_out == 0 || values.len() + left_out == self.keys.len())
     }
 
     #[cold]
@@ -63,9 +75,41 @@ impl OnlineMonitor {
             ));
         }
         let answer = self.monitor.update_values(time, &named).or_raise()?;
+        let given = &named[self.row.len()..];
+        for (name, _) in given.iter().filter(|it| !names.contains(&it.0)) {
+            if !self.others.contains(*name) && self.others.len() < OTHER_NAMES {
+                self.others.insert(name.to_string());
+                let left_out = names.iter().filter(|known| given.iter().all(|it| it.0 != **known));
+                warn_if_misspelt(values.py(), name, left_out)?;
+            }
+        }
         let number = |name: &&str| named.iter().rfind(|given| given.0 == *name)?.1.as_f64();
         self.row = names.iter().map(number).collect::<Option<_>>().unwrap_or_default();
         Ok(answer)
+    }
+}
+
+fn warn_if_misspelt(
+    py: Python<'_>,
+    name: &str,
+    left_out: impl Iterator<Item: AsRef<str>>,
+) -> PyResult<()> {
+    let hint = simwatch::embed::suggest(name, left_out);
+    if !hint.starts_with("did you mean") {
+        return Ok(());
+    }
+    let text = CString::new(format!("the formula does not read `{name}`; {hint}"))?;
+    PyErr::warn(py, &py.get_type::<PyUserWarning>(), &text, 1)
+}
+
+#[inline]
+fn seconds(time: &Bound<'_, PyAny>) -> PyResult<f64> {
+    match time.cast_exact::<PyFloat>() {
+        Ok(float) => Ok(float.value()),
+        Err(_) if time.is_instance_of::<PyInt>() || time.is_instance_of::<PyFloat>() => {
+            time.extract()
+        }
+        Err(_) => helpers(time.py())?.call_method1("instant", (time,))?.extract(),
     }
 }
 
@@ -100,7 +144,14 @@ impl OnlineMonitor {
         let monitor = stl::OnlineMonitor::with_options(&formula, options).or_raise()?;
         let keys: Vec<_> =
             formula.signals().map(|name| PyString::intern(py, name).unbind()).collect();
-        Ok(Self { next_row: vec![0.0; keys.len()], row: Vec::new(), keys, monitor, formula })
+        Ok(Self {
+            next_row: vec![0.0; keys.len()],
+            row: Vec::new(),
+            others: HashSet::new(),
+            keys,
+            monitor,
+            formula,
+        })
     }
 
     /// The names that it reads.
@@ -111,7 +162,8 @@ impl OnlineMonitor {
 
     /// Adds a sample. The first must name every signal; after that, one that is left out keeps its
     /// value. NaN and `None` are missing values.
-    fn update(&mut self, time: f64, values: &Bound<'_, PyAny>) -> PyResult<Answer> {
+    fn update(&mut self, time: &Bound<'_, PyAny>, values: &Bound<'_, PyAny>) -> PyResult<Answer> {
+        let time = seconds(time)?;
         if let Ok(values) = values.cast::<PyDict>()
             && self.pack(values)?
         {
@@ -140,8 +192,8 @@ impl OnlineMonitor {
 
     /// Says that there are no more samples up to and including `time`, so that deadlines expire.
     /// There is no answer before the first sample.
-    fn advance_to(&mut self, time: f64) -> PyResult<Option<Answer>> {
-        Ok(self.monitor.advance_to(time).or_raise()?.map(Answer))
+    fn advance_to(&mut self, time: &Bound<'_, PyAny>) -> PyResult<Option<Answer>> {
+        Ok(self.monitor.advance_to(seconds(time)?).or_raise()?.map(Answer))
     }
 
     /// Takes the answer for each sample that has been settled, with its offline value. Only those
@@ -169,7 +221,7 @@ impl OnlineMonitor {
     }
 }
 
-/// What is known of a formula at one instant.
+/// What is known of a formula at one instant. It is true only if the formula is known to hold.
 #[pyclass(frozen, module = "simwatch")]
 pub(crate) struct Answer(stl::Answer);
 
@@ -220,6 +272,10 @@ impl Answer {
     #[getter]
     fn verdict(&self) -> String {
         self.0.verdict().to_string()
+    }
+
+    fn __bool__(&self) -> bool {
+        self.0.satisfied
     }
 
     fn __repr__(&self) -> String {
@@ -284,6 +340,10 @@ impl Answers {
 impl Answers {
     fn __len__(&self) -> usize {
         self.times.len()
+    }
+
+    fn __bool__(&self) -> PyResult<bool> {
+        Err(PyTypeError::new_err("many answers are neither true nor false; look at `satisfied`"))
     }
 
     fn __getitem__(&self, index: isize) -> PyResult<Answer> {

@@ -8,7 +8,7 @@ use simwatch::{Diagnostic, Render, Report, Setting, Spec, signals::SignalOptions
 use crate::{
     command::{Places, Rendered, overlay},
     error::OrRaise,
-    trace::{Reader, Trace},
+    trace::{PARTIAL, Reader, Trace},
 };
 
 /// A rough cost for a row.
@@ -67,6 +67,7 @@ impl Specification {
         signal: bool,
         plots: bool,
     ) -> PyResult<Rendered> {
+        let is_partial = trace.get().is_partial;
         let options = SignalOptions {
             semantics: self.0.semantics.unwrap_or_default(),
             keep_all_findings: all_findings,
@@ -75,7 +76,10 @@ impl Specification {
             ..SignalOptions::default()
         };
         trace.get().read(trace.py(), (&Inputs::of(&self.0), NANOS), move |Inputs(spec, _), rows| {
-            let monitors = spec.monitor().check_trace(rows, &options)?;
+            let mut monitors = spec.monitor().check_trace(rows, &options)?;
+            for monitor in monitors.iter_mut().filter(|_| is_partial) {
+                monitor.inconclusive.get_or_insert_with(|| PARTIAL.to_owned());
+            }
             let report =
                 Report { subject: "trace".into(), monitors, all_findings, ..Report::default() };
             let (verdict, text, json) = (report.verdict(), report.to_text(), report.to_json());

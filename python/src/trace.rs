@@ -40,7 +40,12 @@ pub(crate) struct Trace {
     own: Arc<Rows<'static>>,
     lent: Option<Box<Lent>>,
     is_dated: bool,
+    /// Whether its log had rows that could not be read.
+    pub(crate) is_partial: bool,
 }
+
+/// Why nothing is satisfied on a partial trace.
+pub(crate) const PARTIAL: &str = "part of the log could not be read";
 
 struct Lent {
     /// All signals in order, each with its array if it has one.
@@ -97,12 +102,12 @@ impl Reader for Vec<String> {
 
 impl Trace {
     pub(crate) fn of(rows: Rows<'static>) -> Self {
-        Self { own: Arc::new(rows), lent: None, is_dated: false }
+        Self { own: Arc::new(rows), lent: None, is_dated: false, is_partial: false }
     }
 
     /// Rows that were worked out from this trace, whose times are dates if its own are.
     pub(crate) fn on_same_clock(&self, rows: Rows<'static>) -> Self {
-        Self { is_dated: self.is_dated, ..Self::of(rows) }
+        Self { is_dated: self.is_dated, is_partial: self.is_partial, ..Self::of(rows) }
     }
 
     /// A trace, or a table to make one of.
@@ -209,7 +214,7 @@ impl Trace {
         }
         let own = Arc::new(own);
         if arrays.is_empty() && times.is_none() {
-            return Ok(Self { own, lent: None, is_dated });
+            return Ok(Self { own, lent: None, is_dated, is_partial: false });
         }
         let mut signals: Vec<_> = own.names().iter().map(|name| (name.clone(), None)).collect();
         arrays
@@ -219,7 +224,12 @@ impl Trace {
             let seen = Mutex::new((columns::fingerprint(array)?, own.clone()));
             PyResult::Ok(Clock { array: array.clone().unbind(), unit, seen })
         });
-        let mut trace = Self { own, lent: Some(Box::new(Lent { signals, clock: None })), is_dated };
+        let mut trace = Self {
+            own,
+            lent: Some(Box::new(Lent { signals, clock: None })),
+            is_dated,
+            is_partial: false,
+        };
         trace.view(given.py(), &trace.names())?;
         trace.lent.iter_mut().zip(clock.transpose()?).for_each(|(lent, it)| lent.clock = Some(it));
         Ok(trace)
@@ -328,7 +338,7 @@ impl Trace {
     /// What `_restore` takes.
     fn _parts<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         self.inspect(py, &self.names(), |rows| {
-            let base = serde_json::json!(rows.time_base()).to_string();
+            let base = serde_json::json!((rows.time_base(), self.is_partial)).to_string();
             let plain = rows.batch().columns().iter().map(|column| columns::to_plain(py, column));
             let signals: Vec<(&String, Plain<'_>)> = rows.names().iter().zip(plain).collect();
             (base, PyArray1::from_slice(py, rows.times()), self.is_dated, signals).into_pyobject(py)
@@ -343,11 +353,11 @@ impl Trace {
         is_dated: bool,
         signals: Bound<'_, PyAny>,
     ) -> PyResult<Self> {
-        let base = serde_json::from_str(base).map_err(Diagnostic::new).or_raise()?;
+        let (base, is_partial) = serde_json::from_str(base).map_err(Diagnostic::new).or_raise()?;
         let restored = columns::helpers(class.py())?.call_method1("restored", (ticks, signals))?;
         let (ticks, signals): (Bound<'_, PyAny>, Bound<'_, PyDict>) = restored.extract()?;
         let axis = Rows::from_ticks(base, columns::copy(&ticks)?).or_raise()?;
-        Self::of_columns((axis, is_dated), None, &signals)
+        Ok(Self { is_partial, ..Self::of_columns((axis, is_dated), None, &signals)? })
     }
 
     fn __reduce__<'py>(

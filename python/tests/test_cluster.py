@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from conftest import ROOT
 from distributed import Client, LocalCluster
+from test_search import BRIM, BRITTLE, TANK
 
 import simwatch
 from simwatch import Inline, Monitor
@@ -113,6 +114,11 @@ def test_a_suite_gives_the_local_report(client, folder):
     assert_same(simwatch.test, client, LUNCH, seeds=2, all_defects=True, shard="2/2")
 
 
+def test_a_traceback_is_the_local_one(client):
+    local, _ = assert_same(simwatch.test, client, LUNCH, monitors=Heavy(None))
+    assert "load.weight < self.limit" in local.text
+
+
 def test_foreign_code_travels_too(client, command):
     assert command("new", "--c", "door").returncode == 0
     subprocess.run(["make", "-C", "door"], check=True, capture_output=True)
@@ -158,6 +164,22 @@ def test_a_folder_of_logs_gives_the_local_report_and_files(client):
     assert remote.to_html() == local.to_html() and len(files) > 5
     results = [row["result"] for row in remote.results if row["spec"] == "speed"]
     assert results == ["violated", "violated", "not checked", "not checked"]
+
+
+SEARCHES = {
+    "formula": lambda **it: simwatch.falsify(TANK, monitors=BRIM, **it),
+    "broken model": lambda **it: simwatch.falsify(BRITTLE, monitors=BRIM, budget=40, **it),
+    "traffic": lambda **it: simwatch.falsify(LUNCH, monitors=Heavy(7000), budget=60, **it),
+    "explore": lambda **it: simwatch.explore("scenarios/search/cruise.ron", budget=200, **it),
+    "suite": lambda **it: simwatch.suite(
+        "scenarios/search/clutch.ron", budget=60, strategy="transitions", mutants=True, **it
+    ),
+}
+
+
+@pytest.mark.parametrize("search", SEARCHES.values(), ids=SEARCHES)
+def test_a_search_takes_the_same_course(client, search):
+    assert assert_same(search, client)[0].simulations > 1
 
 
 def test_the_command_takes_a_scheduler(cluster, command, native):

@@ -147,7 +147,9 @@ def test_a_log_that_loses_rows_is_refused_unless_that_is_allowed(folder):
     with pytest.raises(simwatch.Error, match="part of the log"):
         simwatch.read_log("a.csv")
     with pytest.warns(simwatch.LogWarning):
-        assert len(simwatch.read_log("a.csv", partial=True)) == 5
+        rest = pickle.loads(pickle.dumps(simwatch.read_log("a.csv", partial=True)))
+    assert len(rest) == 5 and simwatch.check(rest, "G x > 0").verdict == "inconclusive"
+    assert simwatch.Formula("G x > 0").check(rest).verdict == "inconclusive"
     assert simwatch.read_log("a.csv", sort=True)["x"][1] == -9
 
 
@@ -155,6 +157,29 @@ def test_a_recording_is_a_log(folder):
     run = simwatch.run(LUNCH, record="run.mcap")
     assert simwatch.check("run.mcap").warning_totals() == run.warning_totals()
     assert simwatch.read_log("run.mcap", "headcount.*")["headcount.delivered"][-1] == 9
+
+
+def test_a_handler_that_outlasts_ctrl_c_is_ended(folder):
+    script = f"""if True:
+        import os, signal, sys, simwatch
+        class Endless(simwatch.Monitor):
+            def register(self, on):
+                on.start(self.spin)
+            def spin(self, cx):
+                os.kill(os.getpid(), signal.SIGINT)
+                while True:
+                    pass
+        try:
+            simwatch.run("{LUNCH}", monitors=Endless)
+        except KeyboardInterrupt:
+            print(len(sys._current_frames()))
+    """
+    assert subprocess.check_output([sys.executable, "-c", script], timeout=60) == b"1\n"
+
+
+def test_a_run_leaves_the_output_of_other_c_code_alone(folder):
+    script = f"import ctypes, simwatch; simwatch.run('{LUNCH}'); ctypes.CDLL(None).puts(b'mine')"
+    assert subprocess.check_output([sys.executable, "-c", script]) == b"mine\n"
 
 
 LONG_WORK = {

@@ -15,7 +15,7 @@ PAGES = [ROOT / "README.md", ROOT / "docs/python.md", ROOT / "docs/cluster.md"]
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_do_what_the_manual_says(page, folder, monkeypatch):
     monkeypatch.syspath_prepend(folder)
-    names = {"__name__": "manual"}
+    names = {"__name__": "__main__"}
     for info, text in re.findall(
         r"^```(.+?)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE
     ):

@@ -51,8 +51,7 @@ def test_a_monitor_finds_what_its_twin_in_rust_does_and_leaves_the_run_alone(fol
 
 def test_each_run_of_a_suite_gets_a_fresh_monitor_on_any_thread(folder):
     class Counts(Monitor):
-        def __init__(self):
-            self.starts = []
+        starts = []  # noqa: RUF012
 
         def register(self, on):
             on.start(lambda cx: self.starts.append(cx.now))
@@ -97,7 +96,7 @@ def test_timers_settling_and_holding_follow_the_hosts_rules():
     report = harness.at(9).send("car_arrives", from_=7).end().report()
     found = [(it.time, it.message) for it in report.findings]
     assert found == [(3, "timer 2"), (3.5, "held"), (9, "still running")]
-    assert (report.messages[0].message, report.open) == ("2", 1)
+    assert not report and (report.messages[0].message, report.open) == ("2", 1)
 
 
 def explode(*_):
@@ -116,6 +115,7 @@ def explode(*_):
         (lambda on: on.start(lambda cx: cx.latest("doorway")), ["needs its `hallway`"]),
         (lambda on: on.start(lambda cx: cx.latest("doorway", "Fron")), ["did you mean `Front`"]),
         (lambda on: on.start(lambda cx: cx.latest("set_point")), ["on.uses"]),
+        (lambda on: on.start(lambda cx: cx.check(cx.latest("drive"), "")), ["TypeError"]),
         (lambda on: on.start(lambda cx: on.end(print)), ["the run has begun"]),
         (lambda on: on.held(1, lambda cx: cx.passed(), print), ["may only read"]),
     ],

@@ -99,6 +99,29 @@ def test_an_update_keeps_what_it_leaves_out_and_takes_any_kind_of_value():
         OnlineMonitor("speed > 0").update(0, {"sped": 1.0})
 
 
+def test_a_violation_is_never_true():
+    assert not OnlineMonitor("H x > 0").update(0, {"x": -1})
+    assert OnlineMonitor("H x > 0").update(0, {"x": 1})
+    with pytest.raises(TypeError):
+        bool(OnlineMonitor("H x > 0").run(Trace([0], {"x": [-1]})))
+
+
+def test_a_misspelt_name_in_a_later_sample_is_pointed_out():
+    monitor = OnlineMonitor("G(x > 0 & speed > 0)")
+    monitor.update(0, {"x": 1.0, "speed": 1.0})
+    with pytest.warns(UserWarning, match="did you mean `speed`"):
+        monitor.update(1, {"x": 1.0, "sped": -1.0})
+
+
+@pytest.mark.parametrize(
+    "times",
+    [np.array([0, 0.1, 0.2, 0.3], "f4"), np.datetime64("2026-01-01", "ms") + np.arange(4) * 100],
+)
+def test_single_times_are_read_as_a_trace_reads_them(times):
+    monitor = OnlineMonitor("F[0,0.3] x > 0")
+    assert [monitor.update(t, {"x": x}) for t, x in zip(times, [-1, -1, -1, 1], strict=True)][-1]
+
+
 def test_a_batch_that_fails_leaves_the_monitor_as_it_was():
     monitor = OnlineMonitor("H[0,9] x > 0 & F[0,1] x > 0")
     with pytest.raises(simwatch.Error, match="repeated_times"):

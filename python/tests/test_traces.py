@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 import tracemalloc
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -96,6 +97,16 @@ def test_so_does_any_table_and_what_it_is_exported_as(table):
     exported = (trace.to_pandas(), trace.to_polars(), trace.to_arrow())
     for form in (table(), trace, pickle.loads(pickle.dumps(trace)), *exported):
         assert WINDOW.robustness_signal(form).tolist() == EXPECTED
+
+
+def test_row_numbers_are_never_taken_for_the_time_unremarked():
+    assert Trace(pd.DataFrame({"x": [1, 2]}, [10, 30])).times.tolist() == [10, 30]
+    filtered = Trace(pd.DataFrame({"x": [1, 2], "time": [0.5, 1]}, [10, 30]))
+    assert (filtered.times.tolist(), filtered.names) == ([0.5, 1], ["x"])
+    with pytest.warns(simwatch.LogWarning, match="the row number"):
+        assert Trace({"sim_time": [5, 3], "x": [1, 2]}).times.tolist() == [0, 1]
+    with warnings.catch_warnings(action="error"):
+        Trace({"x": [1, 2]}, time="row")
 
 
 def test_dates_and_stated_units_admit_bounds_with_units():

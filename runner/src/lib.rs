@@ -32,7 +32,7 @@ pub use model::{Configuration, Model};
 pub use registry::{Listing, Registry};
 pub use replay::Replay;
 pub use ron_file::{Fields, Ron, to_ron};
-pub use scenario::Scenario;
+pub use scenario::{Portable, Scenario};
 pub use setting::Setting;
 pub use space::{Axis, Shape, Space};
 pub use specs::{Follow, Spec};

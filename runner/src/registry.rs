@@ -127,6 +127,11 @@ impl Registry {
         Self { program: program.into(), ..self }
     }
 
+    /// What [`program`](Self::program) was given.
+    pub fn program_words(&self) -> &str {
+        &self.program
+    }
+
     /// The monitors of all models.
     pub fn monitors(&self) -> Vec<Listing> {
         listings(&self.monitors)

@@ -4,12 +4,13 @@ use std::{
     sync::Arc,
 };
 
-use simwatch_diagnostics::Diagnostic;
+use serde::{Deserialize, Serialize};
+use simwatch_diagnostics::{Diagnostic, Files};
 use simwatch_kernel::Settings;
 use simwatch_monitors::Report;
 use simwatch_payloads::{Time, signals::Trace};
 
-use crate::Space;
+use crate::{Portable, Space};
 
 /// One variation on a [`Subject`].
 #[derive(Clone, Debug, PartialEq)]
@@ -27,7 +28,7 @@ pub struct Case {
 }
 
 /// Another item of the same sort, such as another passenger, or the same fault at another time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Redraw {
     /// What all but its time comes from. Passengers with the same number are alike.
     pub number: u64,
@@ -69,7 +70,7 @@ pub struct Outcome {
 }
 
 /// How far a case's items are drawn together, which lets fewer of them meet.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Gathering {
     /// Each as it was given.
     #[default]
@@ -129,6 +130,11 @@ pub trait Subject: Send + Sync {
         signals: &[&str],
         go_on: &dyn Fn() -> ControlFlow<()>,
     ) -> Result<Outcome, Diagnostic>;
+
+    /// What another machine needs to run its cases, if they can be run there.
+    fn portable(&self) -> Option<(Portable, Files)> {
+        None
+    }
 
     /// The text of a scenario file that runs a case.
     fn write_case(&self, case: &Case) -> Result<String, Diagnostic>;

@@ -25,6 +25,8 @@ pub struct Invocation {
     pub arguments: Vec<OsString>,
     /// The shell command that does the same, if there is one.
     pub command_line: Option<String>,
+    /// A number that changes with whatever code in the registry is not part of this program.
+    pub revision: u64,
     /// What `--scheduler` needs.
     pub connect: Option<Connect>,
 }
@@ -49,6 +51,8 @@ pub(super) struct Caller {
 #[derive(Default)]
 struct Surroundings {
     command_line: Option<String>,
+    program: String,
+    revision: u64,
     connect: Option<Connect>,
     caller: Option<Caller>,
 }
@@ -60,6 +64,7 @@ thread_local! {
 impl Invocation {
     /// Runs it as the whole of a process, and gives the exit status.
     pub fn main(self) -> u8 {
+        simwatch_foreign::divert_c_output();
         match self.parse() {
             Ok(command) => super::exit_status(self.execute(command, None).0),
             Err(error) => {
@@ -83,12 +88,17 @@ impl Invocation {
         Ok((verdict?, caller.map(|caller| caller.reply).unwrap_or_default()))
     }
 
-    /// Does a task that the same invocation on another machine gave to a [`Cluster`].
-    pub fn serve(self, task: &[u8]) -> Result<Vec<u8>, Diagnostic> {
+    /// Does a task that the same invocation on another machine gave to a [`Cluster`]. `is_for_main`
+    /// says whether it runs there through [`main`](Self::main).
+    pub fn serve(self, task: &[u8], is_for_main: bool) -> Result<Vec<u8>, Diagnostic> {
+        if is_for_main {
+            simwatch_foreign::divert_c_output();
+        }
         let (command, registry) = (self.parse().map_err(bad_usage)?, Arc::new(self.registry));
         match command {
             Command::Test(test) => test.serve(&registry, task),
             Command::Analyze(analyze) => analyze.serve(task),
+            Command::Search(_) => simwatch_search::Search::serve(&registry, task),
             _ => Err(Diagnostic::new("this command does not run on a cluster")),
         }
     }
@@ -103,8 +113,10 @@ impl Invocation {
         command: Command,
         caller: Option<Caller>,
     ) -> (Result<Verdict, Diagnostic>, Option<Caller>) {
-        let Self { registry, command_line, connect, .. } = self;
-        let outer = SURROUNDINGS.replace(Surroundings { command_line, connect, caller });
+        let Self { registry, command_line, revision, connect, .. } = self;
+        let program = registry.program_words().to_owned();
+        let outer =
+            SURROUNDINGS.replace(Surroundings { command_line, program, revision, connect, caller });
         let verdict = command.execute(&Arc::new(registry));
         (verdict, SURROUNDINGS.replace(outer).caller)
     }
@@ -128,6 +140,15 @@ pub(super) fn for_caller<T>(act: impl FnOnce(&mut Caller) -> T) -> Option<T> {
 /// The command that is running, for a shell.
 pub(super) fn command_line() -> Option<String> {
     SURROUNDINGS.with_borrow(|surroundings| surroundings.command_line.clone())
+}
+
+/// The shell words that start this program, if there are any.
+pub(super) fn program() -> Option<String> {
+    Some(SURROUNDINGS.with_borrow(|it| it.program.clone())).filter(|words| !words.is_empty())
+}
+
+pub(super) fn revision() -> u64 {
+    SURROUNDINGS.with_borrow(|surroundings| surroundings.revision)
 }
 
 #[derive(Args)]

@@ -67,6 +67,7 @@ pub fn main(registry: Registry) -> ExitCode {
         registry: registry.program(joined(1).unwrap_or_default()),
         arguments: words.iter().skip(1).cloned().collect(),
         command_line: joined(texts.len()),
+        revision: 0,
         connect: None,
     };
     invocation.main().into()

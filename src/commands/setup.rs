@@ -55,7 +55,6 @@ impl Setup {
         registry: &Arc<Registry>,
         path: &Path,
     ) -> Result<Scenario, Diagnostic> {
-        simwatch_foreign::divert_c_output();
         let mut scenario = Scenario::load_with(registry, path, self.cf.as_deref())?;
         if self.no_monitors {
             scenario = scenario.without_monitors();

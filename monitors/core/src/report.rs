@@ -127,7 +127,6 @@ pub struct MonitorReport {
     /// The monitor's own figures.
     pub summary: Summary,
     /// Set for a formula of temporal logic.
-    #[serde(with = "margins")]
     pub robustness: Option<Robustness>,
     /// Set for a stream specification.
     pub triggers: Vec<TriggerReport>,
@@ -139,46 +138,6 @@ pub struct MonitorReport {
     pub inconclusive: Option<String>,
     /// Why its warnings pass, if they are all known and accepted.
     pub accepted: Option<String>,
-}
-
-/// A [`Robustness`] as plain numbers.
-mod margins {
-    use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
-
-    use crate::{Interval, Robustness};
-
-    type Pairs = Vec<(f64, f64)>;
-    type Plain = (String, bool, f64, Pairs, u64, Option<Pairs>);
-
-    pub(super) fn serialize<S: Serializer>(
-        of: &Option<Robustness>,
-        to: S,
-    ) -> Result<S::Ok, S::Error> {
-        let plain = |it: &Robustness| -> Plain {
-            let spans = it.violations.iter().map(|span| (span.start, span.end)).collect();
-            (
-                it.semantics.to_string(),
-                it.in_seconds,
-                it.value,
-                spans,
-                it.violation_count,
-                it.signal.clone(),
-            )
-        };
-        of.as_ref().map(plain).serialize(to)
-    }
-
-    pub(super) fn deserialize<'de, D: Deserializer<'de>>(
-        from: D,
-    ) -> Result<Option<Robustness>, D::Error> {
-        let Some(plain) = Option::<Plain>::deserialize(from)? else { return Ok(None) };
-        let (mut it, semantics, spans) = (Robustness::default(), plain.0.parse(), plain.3);
-        (it.in_seconds, it.value, it.violation_count, it.signal) =
-            (plain.1, plain.2, plain.4, plain.5);
-        it.semantics = semantics.map_err(D::Error::custom)?;
-        it.violations = spans.into_iter().map(|(start, end)| Interval { start, end }).collect();
-        Ok(Some(it))
-    }
 }
 
 impl MonitorReport {

@@ -2,6 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
+use serde::{Deserialize, Serialize};
 use simwatch_diagnostics::{Diagnostic, suggest};
 use simwatch_payloads::signals::{Batch, SignalType, TimeBase, Trace};
 
@@ -100,7 +101,7 @@ impl Default for SignalOptions {
 }
 
 /// A time model: what lies between the samples of a signal.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Semantics {
     /// Nothing. Only the samples count.
     #[default]
@@ -145,7 +146,7 @@ impl FromStr for Semantics {
 }
 
 /// By how much a temporal formula holds or fails. Times are in the units of the [`TimeBase`].
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Robustness {
     /// The time model that was used.
     pub semantics: Semantics,
@@ -166,7 +167,7 @@ pub struct Robustness {
 
 /// One way to violate a formula, such as one conjunct in one stretch of time: everything in it has
 /// to fail. It tells a search more than the robustness, in which the largest unit hides the rest.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Lead {
     /// A premise and its conclusion, say. Each has a unit of its own, and margins for one instant
     /// or for the stretches of a window.
@@ -174,7 +175,7 @@ pub struct Lead {
 }
 
 /// A margin that has to fall below zero.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Need {
     /// Never zero or NaN. It is infinite for a truth value.
     pub margin: f64,
@@ -183,7 +184,7 @@ pub struct Need {
 }
 
 /// A stretch of time. In discrete time, its ends are its first and last samples.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Interval {
     /// When it begins.
     pub start: f64,

@@ -110,8 +110,9 @@ impl Context {
     }
 
     /// Puts the requirement to the test, and warns with `otherwise` if it does not hold.
-    fn check(&self, holds: &Bound<'_, PyAny>, otherwise: &Bound<'_, PyAny>) -> PyResult<()> {
-        if holds.is_truthy()? { self.passed() } else { self.warning(otherwise) }
+    /// `holds` must be a bool, since a payload or a method would always be true.
+    fn check(&self, holds: bool, otherwise: &Bound<'_, PyAny>) -> PyResult<()> {
+        if holds { self.passed() } else { self.warning(otherwise) }
     }
 
     /// Counts a check that held, such as a deadline that was met.

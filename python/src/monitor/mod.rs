@@ -119,7 +119,7 @@ impl PythonMonitor {
                 let holds = move |me: &Self, cx: &Cx<'_>| {
                     let context = &me.parts().1;
                     or_fail(|py| {
-                        context.get().show(cx, || condition.call1(py, (context,))?.is_truthy(py))
+                        context.get().show(cx, || condition.call1(py, (context,))?.extract(py))
                     })
                 };
                 on.held(Time::from_secs_f64(seconds), holds, plain);

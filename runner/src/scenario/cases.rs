@@ -7,11 +7,11 @@ use std::{
     sync::Arc,
 };
 
-use simwatch_diagnostics::Diagnostic;
+use simwatch_diagnostics::{Diagnostic, Files};
 use simwatch_monitors::Report;
 use simwatch_report::counted;
 
-use super::{Scenario, probe::Probe};
+use super::{Portable, Scenario, probe::Probe};
 use crate::{Case, Focus, Outcome, Space, Spec, Subject};
 
 impl Scenario {
@@ -124,6 +124,10 @@ impl Subject for Scenario {
         }
         let report = scenario.run_with_progress(|_, _| go_on())?;
         Ok(Outcome { report, signals: probe.into_trace()? })
+    }
+
+    fn portable(&self) -> Option<(Portable, Files)> {
+        Portable::of(self)
     }
 
     fn write_case(&self, case: &Case) -> Result<String, Diagnostic> {

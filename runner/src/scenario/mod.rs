@@ -2,6 +2,7 @@ mod cases;
 mod controllers;
 mod expectation;
 mod file;
+mod portable;
 mod probe;
 
 use std::{
@@ -17,6 +18,7 @@ use simwatch_monitors::{Monitor, Report};
 use simwatch_payloads::Time;
 
 pub(crate) use self::expectation::EXPECTATION;
+pub use self::portable::Portable;
 use self::{controllers::Replacement, expectation::Expectation};
 use crate::{
     Configuration, Model, Registry, Ron, Space, Spec,

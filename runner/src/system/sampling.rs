@@ -8,7 +8,7 @@ use std::{
 use simwatch_diagnostics::Diagnostic;
 use simwatch_kernel::RunOptions;
 use simwatch_monitors::{AnyMonitor, Failure, Finding, Host, Report, RunFacts, panic_text};
-use simwatch_payloads::{Catalog, Channel, Payload, Schema, Time, Words};
+use simwatch_payloads::{Catalog, Channel, FieldKind, Payload, Schema, Time, Words};
 
 /// A model that is a function of time. Monitors, specifications and recordings treat it like any
 /// other; it has no controllers to swap, and takes no faults.
@@ -90,7 +90,13 @@ struct Untyped<F> {
 
 impl<F: FnMut(Time, &mut [Words]) -> Result<(), String>> Sampler for Untyped<F> {
     fn payloads(&self) -> Vec<(&'static Schema, Words)> {
-        self.schemas.iter().map(|schema| (*schema, Words::default())).collect()
+        // A run that fails before its first sample must not have zeros to pass on.
+        let blank = |schema: &Schema| {
+            let is_float =
+                |at: usize| schema.fields().get(at).is_some_and(|it| it.1 == FieldKind::Float);
+            std::array::from_fn(|at| if is_float(at) { f64::NAN.to_bits() } else { 0 })
+        };
+        self.schemas.iter().map(|schema| (*schema, blank(schema))).collect()
     }
 
     fn sample(&mut self, now: Time, outlet: &mut Outlet) -> Result<(), Halt> {

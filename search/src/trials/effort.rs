@@ -65,9 +65,17 @@ impl Effort {
                 |Broken { kind, message, simulation, file, .. }| {
                     let file =
                         file.as_ref().map(|file| file.display().to_string()).unwrap_or_default();
-                    [format!("  {kind}"), format!("simulation {simulation}"), message.clone(), file]
+                    [
+                        format!("  {kind}"),
+                        format!("simulation {simulation}"),
+                        message.lines().next().unwrap_or_default().into(),
+                        file,
+                    ]
                 },
             ));
+            // The rest of a message is a traceback.
+            let rest = self.broken.iter().take(1).flat_map(|first| first.message.lines().skip(1));
+            text += &table(rest.map(|line| [format!("    | {line}")]));
             if let Some(Broken { scenario: Some(scenario), file: None, .. }) = self.broken.first() {
                 let _ = write!(text, "The first of these is:\n{scenario}");
             }

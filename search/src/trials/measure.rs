@@ -8,9 +8,9 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use simwatch_diagnostics::Diagnostic;
+use simwatch_diagnostics::{Diagnostic, Files};
 use simwatch_monitors::{Report, panic_text};
-use simwatch_runner::{Case, Outcome, Subject};
+use simwatch_runner::{Case, Outcome, Portable, Subject};
 
 /// The failures, beside those that start with `model`, which are no verdict on a requirement.
 const MODEL_FAILURES: [&str; 4] = ["panic", "zero-delay loop", "miswired", "bad command"];
@@ -43,6 +43,7 @@ pub struct Measure {
     signals: Arc<[String]>,
     numbers: Arc<Numbers>,
     identity: Arc<OnceLock<u64>>,
+    portable: Arc<OnceLock<Option<(Portable, Files)>>>,
 }
 
 impl Measure {
@@ -55,7 +56,13 @@ impl Measure {
     ) -> Result<Self, Diagnostic> {
         subject.blank(signals)?;
         let signals = signals.iter().map(|name| name.to_string()).collect();
-        Ok(Self { subject, signals, numbers: Arc::new(numbers), identity: Arc::default() })
+        Ok(Self {
+            subject,
+            signals,
+            numbers: Arc::new(numbers),
+            identity: Arc::default(),
+            portable: Arc::default(),
+        })
     }
 
     /// What it runs.
@@ -67,12 +74,32 @@ impl Measure {
         (*self.identity.get_or_init(|| self.subject.identity()), &self.signals)
     }
 
+    pub(super) fn portable(&self) -> Option<&(Portable, Files)> {
+        self.portable.get_or_init(|| self.subject.portable()).as_ref()
+    }
+
+    pub(super) fn with_numbers(
+        &self,
+        numbers: impl Fn(&Case, &Outcome) -> Vec<f64> + Send + Sync + 'static,
+    ) -> Self {
+        Self { numbers: Arc::new(numbers), ..self.clone() }
+    }
+
     pub(super) fn take(&self, case: &Case, go_on: &dyn Fn() -> ControlFlow<()>) -> Trial {
+        let signals: Vec<&str> = self.signals.iter().map(String::as_str).collect();
+        self.judge(case, || self.subject.observe(case, &signals, go_on))
+    }
+
+    pub(super) fn judge(
+        &self,
+        case: &Case,
+        observe: impl FnOnce() -> Result<Outcome, Diagnostic>,
+    ) -> Trial {
         let run = || {
-            let signals: Vec<&str> = self.signals.iter().map(String::as_str).collect();
-            let outcome = self.subject.observe(case, &signals, go_on);
-            let outcome = outcome.map_err(|error| (Breakdown::Failure, error.message().into()))?;
-            if let Some(broken) = failure(&outcome.report).or_else(|| nan(&outcome, &signals)) {
+            let outcome =
+                observe().map_err(|error| (Breakdown::Failure, error.message().into()))?;
+            if let Some(broken) = failure(&outcome.report).or_else(|| nan(&outcome, &self.signals))
+            {
                 return Err(broken);
             }
             let numbers = (self.numbers)(case, &outcome);
@@ -105,7 +132,7 @@ fn failure(report: &Report) -> Option<(Breakdown, String)> {
     })
 }
 
-fn nan(Outcome { report, signals }: &Outcome, names: &[&str]) -> Option<(Breakdown, String)> {
+fn nan(Outcome { report, signals }: &Outcome, names: &[String]) -> Option<(Breakdown, String)> {
     let in_signal = names.iter().find_map(|name| {
         let row = signals.signal(name).ok()?.floats()?.iter().position(|value| value.is_nan())?;
         Some(format!("`{name}` is NaN at {:.3}", signals.time_base().time(signals.times()[row])))

@@ -4,16 +4,18 @@ mod effort;
 mod journal;
 mod measure;
 mod pool;
+mod remote;
 
 use std::{
     ops::ControlFlow,
     path::{Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
 use simwatch_diagnostics::{Diagnostic, write_whole};
 use simwatch_kernel::Random;
-use simwatch_runner::{Case, Jobs, Subject};
+use simwatch_runner::{Case, Cluster, Dispatcher, Jobs, Subject};
 
 pub use self::{
     effort::{Broken, Effort},
@@ -35,6 +37,11 @@ pub struct Search {
     pub budget: u64,
     /// The threads to use. No result depends on them.
     pub jobs: Jobs,
+    /// Where to run cases, if not on those threads. No result depends on that either.
+    pub cluster: Option<Arc<dyn Cluster>>,
+    /// A number that changes with any code of the subject that is not part of this program, so
+    /// that no journal outlives it.
+    pub revision: u64,
     /// How long a run may take before the model counts as hung. The default is 20 times the
     /// slowest run so far and at least 5 s, or 60 s until one has ended.
     pub run_limit: Option<Duration>,
@@ -44,7 +51,15 @@ pub struct Search {
 
 impl Default for Search {
     fn default() -> Self {
-        Self { seed: 1, budget: 1500, jobs: Jobs::default(), run_limit: None, out: None }
+        Self {
+            seed: 1,
+            budget: 1500,
+            jobs: Jobs::default(),
+            cluster: None,
+            revision: 0,
+            run_limit: None,
+            out: None,
+        }
     }
 }
 
@@ -68,10 +83,14 @@ impl Search {
                 .hint("give a time such as 10s"));
         }
         let journal = self.out.as_ref().map(|folder| {
-            Journal::open(folder, (description, subject.identity(), self.seed, self.run_limit))
+            Journal::open(
+                folder,
+                (description, subject.identity(), self.seed, self.run_limit, self.revision),
+            )
         });
         Ok(Trials {
             pool: Pool::new(self.jobs, self.run_limit),
+            dispatcher: self.cluster.clone().map(|cluster| Dispatcher::new(cluster, self.jobs)),
             ledger: Ledger {
                 search: self.clone(),
                 effort: Effort { seed: self.seed, budget: self.budget, ..Effort::default() },
@@ -130,6 +149,7 @@ fn write_new(
 /// The runs of one search: counted, spread over threads and journaled.
 pub struct Trials<'p> {
     pool: Pool,
+    dispatcher: Option<Dispatcher>,
     journal: Option<Journal>,
     ledger: Ledger<'p>,
 }
@@ -168,7 +188,7 @@ impl Trials<'_> {
         cases: &[Case],
     ) -> Result<Vec<Option<Vec<f64>>>, Diagnostic> {
         let cases = &cases[..self.left().min(cases.len() as u64) as usize];
-        let Self { pool, journal, ledger } = self;
+        let Self { pool, dispatcher, journal, ledger } = self;
         let mut results = Vec::with_capacity(cases.len());
         while let (Some(journal), Some(case)) = (&mut *journal, cases.get(results.len()))
             && let Some(trial) = journal.replay(measure, case)?
@@ -178,7 +198,8 @@ impl Trials<'_> {
         }
         let (room, mut entered) = (MOST_STUCK.saturating_sub(pool.stuck()), Ok(()));
         let mut hangs = 0;
-        pool.run(measure, &cases[results.len()..], |case, trial| {
+        let (rest, run_limit) = (&cases[results.len()..], ledger.search.run_limit);
+        let take = |case: &Case, trial: &Trial| {
             entered = (journal.as_mut().map_or(Ok(()), |it| it.add(measure, case, trial)))
                 .and_then(|()| ledger.enter(measure, case, trial))
                 .map(|numbers| results.push(numbers));
@@ -187,7 +208,13 @@ impl Trials<'_> {
                 true => ControlFlow::Break(()),
                 false => ControlFlow::Continue(()),
             }
-        })?;
+        };
+        match dispatcher.as_mut().and_then(|it| Some((it, measure.portable()?))) {
+            Some((dispatcher, subject)) => {
+                remote::run(dispatcher, (measure, subject, run_limit), rest, take)
+            }
+            None => pool.run(measure, rest, take),
+        }?;
         if entered.is_err() || hangs > room || results.len() < cases.len() {
             ledger.effort.cut_short = Some(match &entered {
                 Err(error) => error.message().to_owned(),

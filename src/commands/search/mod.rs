@@ -34,6 +34,6 @@ impl Command {
 
 /// The shell command that runs a scenario with this program.
 fn run_command(scenario: &Path) -> Option<String> {
-    let program = std::env::args_os().next()?;
-    shlex::try_join([program.to_str()?, "run", scenario.to_str()?]).ok()
+    let scenario = shlex::try_quote(scenario.to_str()?).ok()?;
+    Some(format!("{} run {scenario}", super::embedding::program()?))
 }

@@ -11,7 +11,7 @@ use simwatch_runner::Scenario;
 use simwatch_search::{Objective, Search, Trials};
 
 use crate::commands::{
-    check::command_line,
+    embedding::{Scheduler, command_line, revision},
     output::{Output, protect},
     parse_time,
     progress::{Progress, Threads},
@@ -46,6 +46,9 @@ pub(super) struct Searching {
     threads: Threads,
 
     #[command(flatten)]
+    scheduler: Scheduler,
+
+    #[command(flatten)]
     pub(super) output: Output,
 }
 
@@ -68,6 +71,8 @@ impl Searching {
             seed: self.seed,
             budget: self.budget,
             jobs: self.threads.jobs(),
+            cluster: self.scheduler.connect()?,
+            revision: revision(),
             run_limit: self.run_limit.map(duration),
             out: self.out.clone(),
         })
