@@ -61,6 +61,11 @@ pub mod logs {
     pub use simwatch_logs::*;
 }
 
+/// Checks running programs, which send their events and signals over a socket.
+pub mod live {
+    pub use simwatch_live::*;
+}
+
 /// Looks through the variations of a scenario for ones worth keeping.
 pub mod search {
     pub use simwatch_runner::{
@@ -131,6 +136,8 @@ mod manual {
     struct Elevator;
     #[doc = include_str!("../docs/falsify.md")]
     struct Falsify;
+    #[doc = include_str!("../docs/live.md")]
+    struct Live;
     #[doc = include_str!("../docs/lola.md")]
     struct Lola;
     #[doc = include_str!("../docs/models.md")]

@@ -9,11 +9,12 @@ from __future__ import annotations
 import hashlib
 import os
 import pathlib
+import tempfile
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 from . import _native
-from ._errors import error
+from ._errors import Error, error
 from ._invocation import Inline, Invocation, Path, assignments, many, spell, wants_plots, written
 from ._model import Model
 from ._monitor import MonitorSource
@@ -122,7 +123,18 @@ def check(
         raise error("a trace is checked against one formula or one specification", "give one")
     plots = wants_plots(plots)
     specification = _specification(formula, spec, semantics, map, set)
-    return Report(specification.check(_trace(source), all_findings, signal, plots), plots, None)
+    trace = _trace(source)
+    try:
+        return Report(specification.check(trace, all_findings, signal, plots), plots, None)
+    except Error as refusal:
+        if "is not bound to signals" not in refusal.message:
+            raise
+    # Rules whose events come by name are run by the reader of event logs alone.
+    from ._tables import write_events
+
+    with tempfile.TemporaryDirectory() as folder:
+        write_events(trace, log := pathlib.Path(folder, "table.csv"))
+        return check(log, spec=spec, map=map, set=set, all_findings=all_findings, plots=plots)
 
 
 def evaluate(source: Any, spec: File, *, set: Mapping[str, object] | None = None) -> Trace:

@@ -28,6 +28,7 @@ FLAGS = {
     "controllers": "controller",
     "defects": "defect",
     "all_defects": "defects",
+    "metrics": "metric",
     "parameters": "parameter",
     "specs": "spec",
     "types": "type",

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import csv
+import json
 import warnings
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -138,6 +141,26 @@ def export_trace(trace: _native.Trace, to: str, held: bool) -> Any:
         empty = None if presence is None else presence == MISSING if held else presence != SAMPLE
         columns[name] = np.ma.getdata(_columns.to_numpy(values, labels, presence)), empty
     return make_table(to, {name: _export_column(to, *column) for name, column in columns.items()})
+
+
+def write_events(trace: _native.Trace, path: Path) -> None:
+    """A trace as a CSV log, with an empty cell wherever it has no value of its own."""
+    about, _, _, signals = trace._parts()
+    if json.loads(about)[1]:
+        raise error("part of this trace's log could not be read", "check the log's file instead")
+    columns = {"time_s" if trace.in_seconds else "time": trace.times.tolist()}
+    for name, (values, labels, presence) in signals:
+        cells = np.ma.getdata(_columns.to_numpy(values, labels, presence)).astype(object)
+        if values.dtype.kind == "f":
+            # Whole numbers became floats to make room for NaN.
+            cells[:] = [
+                None if np.isnan(it) else int(it) if it.is_integer() else it for it in cells
+            ]
+        if presence is not None:
+            cells[presence != SAMPLE] = None
+        columns[name] = cells.tolist()
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([list(columns), *zip(*columns.values(), strict=True)])
 
 
 def _export_column(to: str, values: Array, empty: Array | None) -> Any:

@@ -29,6 +29,8 @@ pub(crate) struct OnlineMonitor {
     next_row: Vec<f64>,
     /// The names that samples have had beside the formula's.
     others: HashSet<String>,
+    /// The last two answers. A loop's variable still holds one of them during the next update.
+    handed_out: [Option<Py<Answer>>; 2],
 }
 
 impl OnlineMonitor {
@@ -56,6 +58,24 @@ impl OnlineMonitor {
         }
         // What is left out may be there under a misspelt name.
         Ok(left_out == 0 || values.len() + left_out == self.keys.len())
+    }
+
+    /// Uses an object again once nothing else refers to it, as `zip` does with its tuple. Making and
+    /// freeing one is a large part of an update.
+    #[inline]
+    #[expect(unsafe_code, reason = "PyO3 has no other way to a reference count")]
+    fn hand_out(&mut self, py: Python<'_>, answer: stl::Answer) -> PyResult<Py<Answer>> {
+        for object in self.handed_out.iter().flatten() {
+            // SAFETY: the object is alive, and the GIL is held.
+            if unsafe { pyo3::ffi::Py_REFCNT(object.as_ptr()) } == 1 {
+                object.try_borrow_mut(py)?.0 = answer;
+                return Ok(object.clone_ref(py));
+            }
+        }
+        let object = Py::new(py, Answer(answer))?;
+        self.handed_out.swap(0, 1);
+        self.handed_out[0] = Some(object.clone_ref(py));
+        Ok(object)
     }
 
     #[cold]
@@ -148,6 +168,7 @@ impl OnlineMonitor {
             next_row: vec![0.0; keys.len()],
             row: Vec::new(),
             others: HashSet::new(),
+            handed_out: [None, None],
             keys,
             monitor,
             formula,
@@ -162,16 +183,21 @@ impl OnlineMonitor {
 
     /// Adds a sample. The first must name every signal; after that, one that is left out keeps its
     /// value. NaN and `None` are missing values.
-    fn update(&mut self, time: &Bound<'_, PyAny>, values: &Bound<'_, PyAny>) -> PyResult<Answer> {
+    fn update(
+        &mut self,
+        time: &Bound<'_, PyAny>,
+        values: &Bound<'_, PyAny>,
+    ) -> PyResult<Py<Answer>> {
         let time = seconds(time)?;
         if let Ok(values) = values.cast::<PyDict>()
             && self.pack(values)?
         {
             let answer = self.monitor.update_packed(time, &self.next_row).or_raise()?;
             std::mem::swap(&mut self.row, &mut self.next_row);
-            return Ok(Answer(answer));
+            return self.hand_out(values.py(), answer);
         }
-        self.update_by_name(time, values).map(Answer)
+        let answer = self.update_by_name(time, values)?;
+        self.hand_out(values.py(), answer)
     }
 
     /// Adds each row of a trace as `update` would, and gives all the answers. After an error, the
@@ -222,7 +248,7 @@ impl OnlineMonitor {
 }
 
 /// What is known of a formula at one instant. It is true only if the formula is known to hold.
-#[pyclass(frozen, module = "simwatch")]
+#[pyclass(module = "simwatch")]
 pub(crate) struct Answer(stl::Answer);
 
 #[pymethods]

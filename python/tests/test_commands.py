@@ -111,7 +111,8 @@ def test_rules_find_the_same_in_a_frame_as_in_its_file(folder):
 
 def test_a_whole_flight_can_be_read(shared):
     log, name = shared / "data/logs/px4-bench.ulg", "vehicle_local_position.z"
-    whole, one = simwatch.read_log(log), simwatch.read_log(log, name)
+    with pytest.warns(simwatch.LogWarning, match="far beyond the rows around it"):
+        whole, one = simwatch.read_log(log, partial=True), simwatch.read_log(log, name)
     formula = simwatch.Formula(f"G({name} < 0)")
     assert len(whole.names) > 1000 and len(whole) > len(one)
     assert whole[name][-1] == one[name][-1] and formula.check(whole).checks >= len(one)

@@ -99,6 +99,15 @@ def test_an_update_keeps_what_it_leaves_out_and_takes_any_kind_of_value():
         OnlineMonitor("speed > 0").update(0, {"sped": 1.0})
 
 
+def test_an_answer_that_is_kept_never_changes():
+    monitor = OnlineMonitor("x > 0")
+    kept = [
+        monitor.update(t, {"x": t}) if t % 3 else monitor.update(t, {}).value
+        for t in [1, 2, 3, 4, 6, 7]
+    ]
+    assert [getattr(answer, "value", answer) for answer in kept] == [1, 2, 2, 4, 4, 7]
+
+
 def test_a_violation_is_never_true():
     assert not OnlineMonitor("H x > 0").update(0, {"x": -1})
     assert OnlineMonitor("H x > 0").update(0, {"x": 1})

@@ -86,7 +86,8 @@ impl Dispatcher {
         let (mut errands, mut pending, mut bytes) = (errands.fuse(), VecDeque::new(), 0);
         while !self.jobs.is_interrupted() {
             let slots = self.cluster.slots().max(1);
-            while pending.len() < SHARDS_PER_SLOT * slots
+            let depth = if self.timed.is_empty() { 1 } else { SHARDS_PER_SLOT };
+            while pending.len() < depth * slots
                 && bytes < PENDING_BYTES
                 && !self.jobs.is_interrupted()
                 && let shard = self.cut_shard(&mut errands, count, slots)
@@ -137,6 +138,7 @@ impl Dispatcher {
         slots: usize,
     ) -> Vec<Errand<'f, O>> {
         let full = SHARD_SECONDS.max(slots as f64 / SHARDS_PER_SECOND);
+        let least = LEAST_SECONDS.max(slots as f64 / SHARDS_PER_SECOND / 4.0);
         let share = left.div_ceil(2 * slots as u64);
         let (mut shard, mut seconds, mut bytes) = (Vec::new(), 0.0, 0);
         for errand in errands {
@@ -145,7 +147,7 @@ impl Dispatcher {
                 timed.map_or(full / UNTIMED_JOBS, |timed| errand.weight() * timed.1 / timed.0);
             bytes += errand.bytes;
             shard.push(errand);
-            let has_share = shard.len() as u64 >= share && seconds >= LEAST_SECONDS;
+            let has_share = shard.len() as u64 >= share && seconds >= least;
             if seconds >= full || has_share || bytes >= SHARD_BYTES {
                 break;
             }
