@@ -5,10 +5,11 @@ use std::{ops::Range, rc::Rc};
 use simwatch_kernel::Random;
 
 use super::{
-    cube::{Point, log_uniform, normal, stretch},
+    cube::{Point, log_uniform, stretch},
     field::{Aim, Field, Run},
     is_progress,
 };
+use crate::sampling::{accepts, gaussian};
 
 /// It cools and ends over so many batches with no progress.
 const PATIENCE: f64 = 6.0;
@@ -17,7 +18,7 @@ const WARMTH: f64 = 0.05;
 /// The chance that one change is followed by another.
 const FURTHER_CHANGE: f64 = 0.4;
 /// The chance that a change puts its stretch on a bound.
-const TO_BOUND: f64 = 0.25;
+const TO_BOUND: f64 = 0.3;
 
 /// Gives the least cost that it reached.
 pub(super) fn anneal(field: &mut Field<'_>, aim: &Aim, mut current: Rc<Run>) -> Option<f64> {
@@ -25,11 +26,10 @@ pub(super) fn anneal(field: &mut Field<'_>, aim: &Aim, mut current: Rc<Run>) -> 
     let (mut best, mut idle) = (cost, 0.0);
     while idle < PATIENCE {
         let axes = field.cube.until(aim.by(&current));
-        let points = (0..field.width()).map(|_| tweak(&current.point, &axes, &mut field.random));
-        let points = points.collect();
+        let points = field.draw(|random| tweak(&current.point, &axes, random));
         let (own, run) = aim.best(&field.run(points, current.family)?)?;
         let temperature = WARMTH * best.abs().min(1.0) * (1.0 - idle / PATIENCE);
-        if own <= cost - temperature * libm::log(1.0 - field.random.unit()) {
+        if own <= cost || accepts(cost - own, temperature, &mut field.random) {
             (current, cost) = (run, own);
         }
         idle = if is_progress(best, own) { 0.0 } else { idle + 1.0 };
@@ -59,7 +59,7 @@ fn change(values: &mut [f64], random: &mut Random) {
         4 if last > 0 => values.copy_within(1.., 0),
         5 if last > 0 => values.copy_within(..last, 1),
         _ => {
-            let offset = normal(random) * log_uniform(random, 0.02, 0.5);
+            let offset = gaussian(random) * log_uniform(random, 0.02, 0.5);
             values.iter_mut().for_each(|value| *value = (*value + offset).clamp(0.0, 1.0));
         }
     }

@@ -6,11 +6,12 @@
 use std::ops::Range;
 
 use super::{
-    cube::{moved, normal, within},
+    cube::{moved, within},
     field::{Aim, Field, Run},
     is_progress,
     matrix::{Triangle, add_scaled, dot},
 };
+use crate::sampling::gaussian;
 
 /// How many generations may pass with no progress.
 const PATIENCE: u32 = 4;
@@ -70,7 +71,7 @@ pub(super) fn evolve(
     let (mut best, mut idle) = (aim.cost(start), 0);
     while idle < PATIENCE {
         let factor = covariance.clone().factor();
-        let mut draw = || (0..size).map(|_| normal(&mut field.random)).collect::<Vec<_>>();
+        let mut draw = || (0..size).map(|_| gaussian(&mut field.random)).collect::<Vec<_>>();
         let draws: Vec<_> = (0..count).map(|_| draw()).collect();
         let ways: Vec<_> = draws.iter().map(|draw| factor.times(draw)).collect();
         let towards = |way: &[f64]| {

@@ -73,13 +73,6 @@ pub(super) fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }
 
-/// Nearly normal, from the sum of four uniform numbers, with mean 0 and variance 1.
-pub(super) fn normal(random: &mut Random) -> f64 {
-    let bits = random.bits();
-    let sum: u64 = (0..4).map(|quarter| bits >> (16 * quarter) & 0xffff).sum();
-    (sum as f64 / 65535.0 - 2.0) * 3.0_f64.sqrt()
-}
-
 /// From `low` to `high`, with each order of magnitude as likely as any other.
 pub(super) fn log_uniform(random: &mut Random, low: f64, high: f64) -> f64 {
     low * libm::pow(high / low, random.unit())

@@ -1,6 +1,6 @@
 //! What the strategy knows: the runs so far, and how near each came to each lead.
 
-use std::rc::Rc;
+use std::{collections::HashSet, rc::Rc};
 
 use simwatch_kernel::Random;
 use simwatch_monitors::{Lead, Need};
@@ -16,7 +16,7 @@ const UNMET: f64 = 0.002;
 /// What a truth value costs that has to change, in spreads.
 const UNREACHED: f64 = 4.0;
 /// How much a part's worst need counts beside their mean, which rewards meeting any of them.
-const WORST_SHARE: f64 = 0.2;
+const WORST_SHARE: f64 = 0.1;
 
 /// What a run tells a search. It has the same shape for every run.
 #[derive(Clone, Debug)]
@@ -91,6 +91,8 @@ pub(super) struct Field<'a> {
     /// The first samples, which show the spreads. Other runs crowd together.
     samples: Vec<Rc<Run>>,
     first_hint: usize,
+    /// A hash of each point that has been run or drawn.
+    tried: HashSet<u64>,
     attempt: &'a mut Try<'a>,
 }
 
@@ -103,6 +105,7 @@ impl<'a> Field<'a> {
             used: 0,
             samples: Vec::new(),
             first_hint: 0,
+            tried: HashSet::new(),
             attempt,
         }
     }
@@ -110,6 +113,13 @@ impl<'a> Field<'a> {
     /// How many points a batch has. A long search loses little by a wide one, and fills more cores.
     pub(super) fn width(&self) -> usize {
         (self.used / 200).clamp(1, 16) * 4
+    }
+
+    /// A batch of points that are new, since bounds would come up again and again.
+    pub(super) fn draw(&mut self, one: impl Fn(&mut Random) -> Point) -> Vec<Point> {
+        let width = self.width();
+        let points = std::iter::repeat_with(|| one(&mut self.random));
+        points.filter(|point| self.tried.insert(hash(point))).take(width).collect()
     }
 
     pub(super) fn run(&mut self, points: Vec<Point>, family: usize) -> Option<Vec<Rc<Run>>> {
@@ -128,6 +138,7 @@ impl<'a> Field<'a> {
         families: impl Iterator<Item = usize>,
     ) -> Option<Vec<Rc<Run>>> {
         let results = (self.attempt)(&points)?;
+        self.tried.extend(points.iter().map(|point| hash(point)));
         let runs =
             points.into_iter().zip(results).zip(families).map(|((point, guidance), family)| {
                 let leads = guidance.map_or(Vec::new(), |Guidance { mut leads, hints }| {
@@ -190,6 +201,12 @@ impl<'a> Field<'a> {
             self.runs.extend(recent);
         }
     }
+}
+
+fn hash(point: &[f64]) -> u64 {
+    point.iter().fold(0, |hash, at| {
+        (hash.rotate_left(23) ^ at.to_bits()).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+    })
 }
 
 /// The median, and the mean distance from it, which one wild run rules less than a variance.

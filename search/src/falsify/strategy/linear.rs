@@ -5,11 +5,12 @@
 use std::{ops::Range, rc::Rc};
 
 use super::{
-    cube::{mean, moved, normal, within},
+    cube::{mean, moved, within},
     field::{Aim, Field, Run},
     is_progress,
     matrix::{Triangle, add_scaled, dot},
 };
+use crate::sampling::gaussian;
 
 /// How many batches may pass with no progress.
 const PATIENCE: u32 = 5;
@@ -47,7 +48,7 @@ pub(super) fn descend(
             let mut offsets = solve(&lines, &centre.point, blocks, reach);
             offsets
                 .iter_mut()
-                .for_each(|offset| *offset += noise * reach * normal(&mut field.random));
+                .for_each(|offset| *offset += noise * reach * gaussian(&mut field.random));
             within(moved(&centre.point, blocks, &offsets), 0.0)
         });
         let points: Vec<_> = probes.filter(|point| *point != centre.point).collect();

@@ -37,10 +37,14 @@ const GAIN: f64 = 0.2;
 /// The share of its cost that a batch must shed to keep its episode going.
 const PROGRESS: f64 = 0.02;
 /// Each stall makes a family of runs this much less worth starting from.
-const WEARINESS: f64 = 2.0;
-/// What the other methods are expected to gain before they have been tried, against annealing's 1.
-const LINEAR_HOPE: f64 = 0.35;
-const EVOLUTION_HOPE: f64 = 0.2;
+const WEARINESS: f64 = 1.5;
+/// The records before any episode. The linear model goes first, since it ends a smooth problem at
+/// once. Where nothing gains, annealing gets most of the runs.
+const HOPES: [Record; 3] = [
+    Record { method: Method::Linear, gain: 0.03, runs: 2.0 },
+    Record { method: Method::Annealing, gain: 0.3, runs: 30.0 },
+    Record { method: Method::Evolution, gain: 0.02, runs: 30.0 },
+];
 /// How many numbers an episode varies at most, in a lead's first, second and third turn.
 const BLOCKS: [usize; 3] = [12, MOST_BLOCKS, 24];
 
@@ -55,7 +59,7 @@ enum Method {
     Evolution,
 }
 
-/// What a method has gained, and in how many runs. Both start with what is hoped of it.
+/// What a method has gained, and in how many runs.
 struct Record {
     method: Method,
     gain: f64,
@@ -81,13 +85,8 @@ pub(super) fn search<'a>(cube: &'a Cube, random: Random, attempt: &'a mut Try<'a
     let mut field = Field::new(cube, random, attempt);
     let corners = sample::corners(cube, &mut field.random);
     field.sample(corners)?;
-    let hope = |method, hope: f64, runs| Record { method, gain: 0.3 * hope, runs };
     let mut schedule = Schedule {
-        records: [
-            hope(Method::Linear, LINEAR_HOPE, 10.0),
-            hope(Method::Annealing, 1.0, 30.0),
-            hope(Method::Evolution, EVOLUTION_HOPE, 30.0),
-        ],
+        records: HOPES,
         leads: BTreeMap::new(),
         families: BTreeMap::new(),
         samples_due: FIRST_SAMPLES,
@@ -95,7 +94,7 @@ pub(super) fn search<'a>(cube: &'a Cube, random: Random, attempt: &'a mut Try<'a
     loop {
         while schedule.samples_due > 0.0 {
             schedule.samples_due -= field.width() as f64;
-            let points = (0..field.width()).map(|_| sample::any(cube, &mut field.random)).collect();
+            let points = field.draw(|random| sample::any(cube, random));
             field.sample(points)?;
         }
         let aims = field.aims();
@@ -150,17 +149,17 @@ impl Schedule {
             Method::Evolution => cma::evolve(field, aim, &start, &blocks, step)?,
         };
 
-        let gain =
-            |from: f64| if reached < from { (1.0 - reached / from).min(1.0).abs() } else { 0.0 };
-        let after = |stalls: f64, from| if gain(from) > GAIN { stalls / 2.0 } else { stalls + 1.0 };
+        // Polishing a run that will never fail is no gain.
+        let gain = |from: f64| Some(1.0 - reached / from).filter(|gain| *gain > GAIN);
+        let after = |stalls: f64, from| gain(from).map_or(stalls + 1.0, |_| stalls / 2.0);
         let runs = (field.used - used).max(1) as f64;
-        (record.gain, record.runs) = (record.gain + gain(from).min(1.0), record.runs + runs);
-        *standing =
-            Standing { turns: standing.turns + 1, stalls: after(standing.stalls, ranked[0].0) };
+        record.gain += gain(from).map_or(0.0, |gain| gain.min(1.0));
+        record.runs += runs;
+        standing.turns += 1;
+        standing.stalls = after(standing.stalls, ranked[0].0);
         let stalls = self.families.entry(family).or_default();
         *stalls = after(*stalls, from);
-        self.samples_due +=
-            runs * if gain(from) > GAIN { SAMPLES_AFTER_GAIN } else { SAMPLES_AFTER_STALL };
+        self.samples_due += runs * gain(from).map_or(SAMPLES_AFTER_STALL, |_| SAMPLES_AFTER_GAIN);
         Some(())
     }
 }
