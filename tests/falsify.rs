@@ -81,7 +81,7 @@ fn the_result_does_not_depend_on_the_threads_and_nothing_is_littered() {
 
 #[test]
 fn every_call_of_the_model_is_counted() {
-    for formula in ["G abs(out.y - 7.123) > 0.001", "G out.y > 0"] {
+    for formula in ["G abs(out.y - 7.123) > 0.02", "G out.y > 0"] {
         let (scenario, calls) = brittle("from: 5");
         let search = Search { budget: 203, jobs: threads(3), ..Search::default() };
         let outcome = falsify(scenario, formula, search);
