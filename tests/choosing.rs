@@ -135,6 +135,19 @@ fn the_tests_are_scenarios_that_run_as_they_did() {
 }
 
 #[test]
+fn a_second_suite_in_one_folder_keeps_apart_from_the_first() {
+    let (folder, clutch) = (Folder::new(), shipped("search/clutch.ron"));
+    let files = |seed| {
+        let (_, suite) = folder
+            .json(&["suite", &clutch, "-n", "2", "--budget", "30", "-o", "t", "--seed", seed]);
+        [0, 1].map(|test| suite["tests"][test]["file"].as_str().unwrap().to_owned())
+    };
+    assert_eq!(files("1"), ["t/test-1.ron", "t/test-2.ron"]);
+    assert_eq!(files("2"), ["t/suite-2-test-1.ron", "t/suite-2-test-2.ron"]);
+    assert_eq!(files("1"), ["t/test-1.ron", "t/test-2.ron"]);
+}
+
+#[test]
 fn a_rig_gets_what_fails_first_and_nothing_twice() {
     let engaging = |at: &str, more: &str| {
         format!(r#"(model: "clutch", {more} inputs: {{"engage": Steps([("0s", 0), {at}])}})"#)

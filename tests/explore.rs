@@ -177,7 +177,7 @@ fn a_worst_case_is_a_scenario_that_gives_its_value_again() {
     assert_eq!(again["monitors"][1]["summary"]["largest_overshoot"], worst["value"]);
 
     for (limit, status, text) in
-        [("1", 0, "no run passed the limit"), ("0.001", 1, "beyond its limit")]
+        [("1", 0, "no run went beyond the limit"), ("0.001", 1, "beyond its limit")]
     {
         let limit = format!("largest_overshoot={limit}");
         folder.simwatch(&[&arguments[..], &["--limit", &limit]].concat()).expect(status, &[text]);
@@ -203,6 +203,7 @@ fn only_the_regions_picked_from_a_saved_map_are_searched() {
     let (_, found) = folder.json(&[&pick[..], &["Responsiveness:5"]].concat());
     let searched = &found["objectives"][0];
     assert_eq!(searched["regions"][0]["bounds"], fifth["bounds"]);
+    assert_eq!(searched["regions"][0]["rank"], 5);
     assert_eq!(searched["worst"]["point"], searched["regions"][0]["worst_point"]);
     assert!(searched["worst"]["value"].as_f64() >= fifth["worst"].as_f64());
     let (_, found) = folder.json(&[&pick[..], &["liveness@0.3,0.8"]].concat());
@@ -287,4 +288,19 @@ fn over_seeds_a_value_is_the_suites_mean_and_a_violation_on_any_seed_is_kept() {
     folder.shell(explore).expect(0, &["lowest for"]);
     folder.shell(&format!("{explore} --seeds 12 -o rare")).expect(1, &["48 runs", "stranded"]);
     folder.shell("simwatch run rare/violation.ron").expect(1, &["stranded"]);
+}
+
+#[test]
+fn what_could_not_be_judged_does_not_pass() {
+    let flap = shipped("vehicle/flap.ron");
+    let folder = Folder::new().with("long.stl", "G[0, 20] flap.position < 2").with(
+        "weak.ron",
+        r#"(model: "flap", parameters: {"rate_limit": 0.1}, vary: {"demand": (from: 0.8, steps: 2)})"#,
+    );
+    for command in ["explore", "suite"] {
+        let arguments = [command, &flap, "--budget", "30", "--monitor", "long.stl"];
+        folder.simwatch(&arguments).expect(3, &["left a requirement inconclusive"]);
+    }
+    let arguments = ["explore", "weak.ron", "--budget", "30", "--limit", "smoothness=0.5"];
+    folder.simwatch(&arguments).expect(3, &["no run gave a value: smoothness"]);
 }

@@ -250,3 +250,15 @@ fn a_folder_of_thousands_of_logs_stays_small_and_opens_into_the_one_that_failed(
     let opened = data["overview"]["grids"][0]["rows"][7000]["detail"].as_u64().unwrap();
     assert_eq!(data["details"][opened as usize]["verdict"], "violated");
 }
+
+#[test]
+fn junit_fails_only_the_requirement_that_is_violated() {
+    let folder = Folder::new()
+        .with("log.csv", "time_s,x\n0,1\n1,9\n")
+        .with("x.stl", "require small: G(x < 5)\nrequire long: G[0, 9](x > 0)");
+    folder
+        .simwatch(&["check", "--spec", "x.stl", "-t", "log.csv", "--junit", "x.xml"])
+        .expect(1, &[]);
+    let junit = folder.read("x.xml");
+    assert_eq!(["<failure ", "<error "].map(|tag| junit.matches(tag).count()), [1, 1], "{junit}");
+}

@@ -32,6 +32,7 @@ fn each_defect_is_caught_by_the_requirement_that_it_breaks() {
         ("cruise-tailgates", "cut-in", "following-distance"),
         ("cruise-tailgates", "emergency-stop", "time_to_collision"),
         ("cruise-ignores-brake", "driver-takes-over", "brake-override"),
+        ("cruise-frozen-counter", "hills", "engagement"),
         ("cruise-overshoots", "set-point-steps", "overshoot"),
         ("cruise-sluggish", "set-point-steps", "settling"),
         ("cruise-jerky", "set-point-steps", "jerk"),
@@ -261,5 +262,23 @@ proptest! {
     #[test]
     fn cruise_control_stops_behind_a_car_that_brakes(speed in 8.0..36.0_f64, braking in 1.0..8.5_f64, seed: u64) {
         stop_behind_a_car(speed, braking, seed);
+    }
+}
+
+#[test]
+fn a_speed_in_another_unit_needs_its_scale() {
+    for (column, scale) in [("Speed [km/h]", "0.277778"), ("v_MPH", "0.447040")] {
+        let cycle = |more: &str| {
+            format!(
+                r#"(model: "vehicle", inputs: {{"cycle": Log(file: "c.csv", signal: "{column}"{more})}})"#
+            )
+        };
+        let folder = Folder::new()
+            .with("c.csv", format!("time_s,{column}\n0,0\n20,36\n"))
+            .with("bare.ron", cycle(""))
+            .with("scaled.ron", cycle(&format!(", scale: {scale}")));
+        folder.simwatch(&["run", "bare.ron"]).expect(2, &[&format!("scale: {scale}")]);
+        let top = folder.json(&["run", "scaled.ron"]).1["metrics"]["top_speed"].as_f64().unwrap();
+        assert_relative_eq!(top, 36.0 * scale.parse::<f64>().unwrap(), max_relative = 0.03);
     }
 }

@@ -30,14 +30,14 @@ pub(crate) fn of_suite(report: &SuiteReport) -> Vec<TestSuite> {
 fn of_scenario(report: &SuiteReport, row: &ScenarioTotals) -> TestSuite {
     let failures: Vec<&FailedRun> =
         report.failures.iter().filter(|run| run.scenario == row.name).collect();
-    let status = |is_mine: &dyn Fn(&str) -> bool| {
+    let status = |is_mine: &dyn Fn(&str) -> bool, may_fail: bool| {
         let runs: Vec<_> = failures
             .iter()
             .filter(|run| run.reasons.iter().any(|reason| is_mine(&reason.0)))
             .collect();
         let (_, first) = runs.first()?.reasons.iter().find(|reason| is_mine(&reason.0))?;
         let message = format!("in {} of {}, first {first}", runs.len(), counted(row.runs, "run"));
-        let is_violated = runs.iter().any(|run| run.verdict == Verdict::Violated);
+        let is_violated = may_fail && runs.iter().any(|run| run.verdict == Verdict::Violated);
         let kind = if is_violated { NonSuccessKind::Failure } else { NonSuccessKind::Error };
         Some(non_success(
             kind,
@@ -49,10 +49,11 @@ fn of_scenario(report: &SuiteReport, row: &ScenarioTotals) -> TestSuite {
         let mut otherwise =
             if totals.checks == 0 { TestCaseStatus::skipped() } else { TestCaseStatus::success() };
         otherwise.set_message("not exercised");
-        (totals.name.clone(), status(&|name| name == totals.name).unwrap_or(otherwise))
+        let may_fail = totals.warnings > totals.accepted || totals.breakdowns > 0;
+        (totals.name.clone(), status(&|name| name == totals.name, may_fail).unwrap_or(otherwise))
     });
     // Brake trips, stranded people and unmet expectations belong to no monitor.
-    let own = status(&|name| row.requirements.iter().all(|totals| totals.name != name));
+    let own = status(&|name| row.requirements.iter().all(|totals| totals.name != name), true);
     suite(
         &row.name,
         [("run".to_owned(), own.unwrap_or(TestCaseStatus::success()))]

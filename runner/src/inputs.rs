@@ -74,6 +74,9 @@ fn read_waveform(fields: &Fields<'_>, value: Ron<'_>) -> Result<Waveform, Diagno
         Signal::Steps(points) => Waveform::steps(points),
         Signal::Ramps(points) => Waveform::ramps(points),
         Signal::Log { file, signal, scale, held, time, time_unit, dbc } => {
+            if scale.is_none() {
+                require_si_speed(&signal).map_err(|error| value.blame(error))?;
+            }
             let dbc = dbc.iter().map(|named| fields.path(named)).collect();
             let options = ReadOptions { time, time_unit, dbc, ..ReadOptions::default() };
             let source = LogSource::path(fields.path(&file)).with(options);
@@ -85,6 +88,17 @@ fn read_waveform(fields: &Fields<'_>, value: Ron<'_>) -> Result<Waveform, Diagno
         }
     };
     waveform.map_err(|error| if error.line().is_none() { value.blame(error) } else { error })
+}
+
+/// Refuses a signal whose name says that it is in another unit than metres a second.
+fn require_si_speed(name: &str) -> Result<(), Diagnostic> {
+    let letters = name.to_lowercase().replace(|c: char| !c.is_alphabetic(), "");
+    let units = [("kmh", 1.0 / 3.6), ("kph", 1.0 / 3.6), ("kmph", 1.0 / 3.6), ("mph", 0.44704)];
+    units.into_iter().find(|unit| letters.ends_with(unit.0)).map_or(Ok(()), |(_, scale)| {
+        Err(Diagnostic::new(format!("by its name, `{name}` is not in metres a second")).hint(
+            format!("add `scale: {scale:.6}` to convert it, or `scale: 1` to take it as it is"),
+        ))
+    })
 }
 
 /// Times count from the signal's first sample, and are seconds unless the log says otherwise.

@@ -172,7 +172,7 @@ impl Suite {
     ) -> Result<DefectReport, Diagnostic> {
         let (mut table, defects) = (DefectReport::default(), registry.defects());
         let variants = |scenario: &Scenario| {
-            let own = defects.iter().filter(|defect| defect.model == scenario.model().name());
+            let own = defects.iter().filter(|defect| scenario.takes_defect(&defect.name));
             [None].into_iter().chain(own.map(|defect| Some(defect.name.as_str()))).collect()
         };
         let planned = self.for_each_run(
@@ -181,6 +181,12 @@ impl Suite {
             &mut progress,
         )?;
         table.planned = planned;
+        for defect in &defects {
+            let mut own = self.scenarios.iter().filter(|it| it.model().name() == defect.model);
+            table.sound.notes.extend(own.any(|it| !it.takes_defect(&defect.name)).then(|| {
+                format!("note: {} is left out where it would replace a controller", defect.name)
+            }));
+        }
         table.sound.notes.extend(self.acceptance.unused());
         Ok(table)
     }

@@ -37,6 +37,7 @@ pub(crate) fn register(mut registry: Registry) -> Registry {
         .fold(registry, Registry::model)
         .monitor_with_parameters::<FollowingDistance>(car)
         .monitor_with_parameters::<BrakeOverride>(car)
+        .monitor_with_parameters::<Engagement>(car)
         .monitor_with_parameters::<StaleData>(car)
         .monitor_with_parameters::<SpeedTracking>(car)
         .monitor_with_parameters::<Overshoot>(car)

@@ -40,7 +40,10 @@ pub(crate) fn mishaps(violations: &Violations, effort: &Effort) -> impl Iterator
         (violations.runs > 0).then(|| format!("{} violated a requirement", violations.runs));
     let broke =
         (effort.broken_runs > 0).then(|| format!("the model broke in {}", effort.broken_runs));
-    violated.into_iter().chain(broke)
+    let undecided = (violations.inconclusive > 0).then(|| {
+        format!("{} left a requirement inconclusive, and `run` says why", violations.inconclusive)
+    });
+    violated.into_iter().chain(undecided).chain(broke)
 }
 
 /// The last lines of a text. Where nothing was judged, nothing is said to have passed.

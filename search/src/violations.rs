@@ -10,12 +10,18 @@ use simwatch_runner::{Case, Focus, Subject};
 
 use crate::Search;
 
+/// The flag of an inconclusive run. That of a violated one is 1, and stays far above this in a mean
+/// over seeds.
+const UNDECIDED: f64 = 1e-9;
+
 /// The runs of a search that violated one of the scenario's requirements.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Violations {
     /// How many there were.
     pub runs: u64,
-    /// The first of them.
+    /// How many others left a requirement undecided.
+    pub inconclusive: u64,
+    /// The first that was violated.
     pub first: Option<Case>,
     /// What it violated.
     pub reason: String,
@@ -26,14 +32,22 @@ pub struct Violations {
 impl Violations {
     /// The number by which a measure passes a run's verdict on.
     pub(crate) fn flag(report: &Report) -> f64 {
-        f64::from(report.verdict() == Verdict::Violated)
+        match report.verdict() {
+            Verdict::Satisfied => 0.0,
+            Verdict::Inconclusive => UNDECIDED,
+            Verdict::Violated => 1.0,
+        }
     }
 
-    pub(crate) fn note(&mut self, flag: f64, case: &Case) {
-        if flag > 0.0 {
+    /// Counts a run in, and gives whether it was violated.
+    pub(crate) fn note(&mut self, flag: f64, case: &Case) -> bool {
+        let is_violated = flag > 2.0 * UNDECIDED;
+        self.inconclusive += u64::from(flag > 0.0 && !is_violated);
+        if is_violated {
             self.runs += 1;
             self.first.get_or_insert_with(|| case.clone());
         }
+        is_violated
     }
 
     /// Runs the first again for its message, and writes it.
@@ -52,7 +66,11 @@ impl Violations {
     }
 
     pub(crate) fn verdict(&self) -> Verdict {
-        if self.runs > 0 { Verdict::Violated } else { Verdict::Satisfied }
+        match (self.runs, self.inconclusive) {
+            (1.., _) => Verdict::Violated,
+            (_, 1..) => Verdict::Inconclusive,
+            _ => Verdict::Satisfied,
+        }
     }
 
     pub(crate) fn describe(&self) -> Option<String> {
@@ -64,6 +82,6 @@ impl Violations {
 
     pub(crate) fn to_json(&self) -> Value {
         let file = self.file.as_ref().map(|file| file.display().to_string());
-        json!({ "runs": self.runs, "first": self.first.as_ref().map(|_| &self.reason), "file": file })
+        json!({ "runs": self.runs, "inconclusive": self.inconclusive, "first": self.first.as_ref().map(|_| &self.reason), "file": file })
     }
 }

@@ -201,3 +201,49 @@ fn a_mistake_in_a_step_fails_the_run_and_no_file_is_left() {
         assert_eq!(fs::read_dir(folder.path("tmp")).unwrap().count(), 0);
     }
 }
+
+#[test]
+fn a_library_that_is_cut_short_is_refused() {
+    let folder = flap_controller("", "");
+    let whole = fs::read(folder.path("own.so")).unwrap();
+    for length in [100, whole.len() / 3, whole.len() - 10] {
+        fs::write(folder.path("own.so"), &whole[..length]).unwrap();
+        folder.simwatch(&["run", "flap.ron"]).expect(2, &["own.so", "cut short"]);
+    }
+}
+
+#[test]
+fn a_defect_never_takes_the_place_of_a_controller_that_is_under_test() {
+    let folder = flap_controller("", "sw_write(io, duty, 0.2)");
+    folder
+        .simwatch(&["run", "flap.ron", "--defect", "flap-winds-up"])
+        .expect(2, &["would replace"]);
+    folder.simwatch(&["run", "flap.ron", "--defect", "flap-sensor-scale"]).expect(0, &[]);
+    let table =
+        folder.simwatch(&["test", "flap.ron", "--defects"]).expect(1, &["flap-sensor-scale"]);
+    assert!(
+        table.stdout.contains("left out") && table.stdout.contains("of 1 "),
+        "{}",
+        table.stdout
+    );
+}
+
+#[test]
+fn a_cruise_control_that_does_nothing_or_sends_nan_does_not_pass() {
+    for (step, text) in
+        [("(void)io", "`cruise.mode` is Off"), ("sw_write(io, out, 0.0 / 0.0)", "sends NaN")]
+    {
+        let source = format!(
+            r#"#include "simwatch.h"
+            sw_signal out;
+            static void *create(sw_place *at) {{ out = sw_output(at, "cruise_request.acceleration"); return 0; }}
+            static void step(void *state, sw_io *io) {{ {step}; }}
+            SW_CONTROLLER("cruise_control", create, step, NULL)"#
+        );
+        let folder = Folder::new().with("own.c", source);
+        build(&folder, &format!("-I '{ROOT}/sim/foreign/include' own.c -o own.so"));
+        folder
+            .simwatch(&["run", &shipped("vehicle/hills.ron"), "--controller", "own.so"])
+            .expect(1, &[text]);
+    }
+}

@@ -123,6 +123,47 @@ impl Monitor for BrakeOverride {
     }
 }
 
+/// With the lever on and the pedals free, the cruise control drives the car, unless it has cancelled.
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Engagement {
+    /// How long that may take. The default is 1 s.
+    pub within: Time,
+}
+
+impl Default for Engagement {
+    fn default() -> Self {
+        Self { within: Time::secs(1) }
+    }
+}
+
+impl Monitor for Engagement {
+    fn requirement(&self) -> Requirement {
+        Requirement::new("engagement", "The lever puts cruise control in charge")
+    }
+
+    fn register(&self, on: &mut Handlers<Self>) {
+        must_recover(
+            on,
+            self.within,
+            |_, cx| {
+                let applies = cx.latest::<CruiseLever>(()).set_speed > 0.0
+                    && cx.latest::<Cruise>(()).mode != CruiseMode::Cancelled
+                    && matches!(cx.latest(()), Pedals { accelerator: ..=0.0, brake: ..=0.0 });
+                applies.then(|| mode_in_control(cx).is_some_and(CruiseMode::is_engaged))
+            },
+            |me, cx| match (me.within, cx.latest::<Cruise>(()).mode) {
+                (within, CruiseMode::Off) => {
+                    format!("`cruise.mode` is Off, {within} after the lever was set")
+                }
+                (within, _) => {
+                    format!("drive control has not followed `cruise_request` for {within}")
+                }
+            },
+        );
+    }
+}
+
 /// The cruise control gives up the car when a message that it needs stops coming, or stops changing.
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]

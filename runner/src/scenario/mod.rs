@@ -242,6 +242,17 @@ impl Scenario {
         Ok(self)
     }
 
+    /// A role in which a swap would throw away a controller that the scenario has been given.
+    pub fn role_lost_to<'s>(&self, swap: &'s Swap) -> Option<&'s str> {
+        self.controllers.iter().find_map(|own| swap.undoes(&own.swap(&self.settings)))
+    }
+
+    /// Whether a defect of the registry is of this model, and leaves the scenario's controllers in place.
+    pub fn takes_defect(&self, name: &str) -> bool {
+        find(&self.registry.defects, self.model.name(), "defect", name)
+            .is_ok_and(|entry| self.role_lost_to(&entry.item).is_none())
+    }
+
     /// Adds a fault.
     #[must_use]
     pub fn fault(mut self, fault: Fault) -> Self {
@@ -305,6 +316,14 @@ impl Scenario {
     fn simulation(&self) -> Result<Run, Diagnostic> {
         let system = self.configuration.system(self.options.seed, &self.settings);
         let controllers = self.controllers.iter().map(|controller| controller.swap(&self.settings));
+        for (name, defect) in &self.defects {
+            if let Some(role) = self.role_lost_to(defect) {
+                return Err(Diagnostic::new(format!(
+                    "the defect `{name}` is a {role} of its own, and would replace the scenario's"
+                ))
+                .hint("run it without the one or the other"));
+            }
+        }
         let swaps = controllers.chain(self.defects.iter().map(|defect| defect.1.clone()));
         let mut simulation = Run::new(system, swaps, self.watchers.make(), &self.options)?;
         self.watchers.attach_specs(simulation.host())?;

@@ -74,6 +74,8 @@ pub struct Explored {
 /// A box of the space.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Region {
+    /// Its number in the map, where 1 has the worst mean.
+    pub rank: usize,
     /// The ends of each coordinate.
     pub bounds: Vec<(f64, f64)>,
     /// The goal's values there, among the runs that made the map.
@@ -124,6 +126,8 @@ pub(super) struct Layout {
     /// The worst mean first, of which so many are to be searched.
     pub(super) areas: Vec<Area>,
     pub(super) searched: usize,
+    /// The numbers that the areas have in a saved map, if they come from one.
+    pub(super) picked: Vec<usize>,
 }
 
 pub(super) struct Area {
@@ -137,7 +141,7 @@ impl Layout {
     pub(super) fn new(effects: Vec<Effect>, dimensions: usize, mapped: Range<usize>) -> Self {
         let kept = (0..dimensions).filter(|at| effects.get(*at).is_none_or(|it| it.is_kept));
         let (kept, tree, areas) = (kept.collect(), Vec::new(), Vec::new());
-        Self { effects, kept, mapped, side: None, tree, areas, searched: 0 }
+        Self { effects, kept, mapped, side: None, tree, areas, searched: 0, picked: Vec::new() }
     }
 
     pub(super) fn rank(&mut self, all: &[Sample], goal: usize, boxes: Vec<Bounds>) {
@@ -159,12 +163,13 @@ impl Layout {
     fn finish(self, all: &[Sample], (index, goal): (usize, &Goal), of: &[Coordinate]) -> Explored {
         let values =
             |bounds| mean_of(self.badness_in(all, index, bounds).map(|it| goal.badness(it)));
-        let regions = self.areas.iter().enumerate().map(|(rank, Area { bounds, .. })| {
+        let regions = self.areas.iter().enumerate().map(|(rank, Area { bounds, number, .. })| {
             let inside = (0..all.len()).filter(|place| bounds.contains(&all[*place].point));
             let worst = worst(all, index, inside).map(|place| &all[place]);
             let ends =
                 of.iter().zip(&bounds.0).map(|(it, ends)| (it.value(ends.0), it.value(ends.1)));
             Region {
+                rank: self.picked.get(*number).copied().unwrap_or(rank + 1),
                 bounds: ends.collect(),
                 values: values(bounds),
                 worst: worst.map(|it| (goal.badness(it.badness[index]), in_units(of, &it.point))),

@@ -20,7 +20,7 @@ const LEAST_STEP: f64 = 0.01;
 /// One way in which a closed loop can answer a step badly. Higher is worse.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StepResponse {
-    /// The largest error once it has been within 5% of the range.
+    /// The largest error once it has been within 5% of the range. Until then there is none.
     Smoothness,
     /// Smoothness, over itself plus the size of the step.
     NormalisedSmoothness,
@@ -155,10 +155,11 @@ impl Step {
         let once_within = |band: f64| {
             output.between(at, end).skip_while(move |stretch| error(*stretch) > band * self.range)
         };
-        let smoothness = || once_within(SMOOTH_BAND).map(error).fold(0.0, f64::max);
+        let smoothness = || once_within(SMOOTH_BAND).map(error).fold(f64::NEG_INFINITY, f64::max);
         match quality {
             StepResponse::Smoothness => smoothness(),
             StepResponse::NormalisedSmoothness => match (smoothness(), (wanted - initial).abs()) {
+                (f64::NEG_INFINITY, _) => f64::NEG_INFINITY,
                 (_, step) if step < LEAST_STEP * self.range => 0.0,
                 (smoothness, step) => smoothness / (smoothness + step),
             },

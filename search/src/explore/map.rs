@@ -19,6 +19,8 @@ const VERSION: u32 = 1;
 pub struct Pick {
     /// The goal's name.
     pub goal: String,
+    /// Its number in the map.
+    pub(super) rank: usize,
     pub(super) bounds: Bounds,
     pub(super) start: Option<Vec<f64>>,
 }
@@ -115,7 +117,9 @@ impl SavedMap {
                 .ok()
                 .and_then(|rank: usize| regions.get(rank.checked_sub(1)?)),
         };
-        let SavedRegion { bounds, worst_point } = region.ok_or_else(unknown)?;
+        let region = region.ok_or_else(unknown)?;
+        let rank = 1 + regions.iter().take_while(|other| !std::ptr::eq(*other, region)).count();
+        let SavedRegion { bounds, worst_point } = region;
         let shares = self
             .coordinates
             .iter()
@@ -126,7 +130,7 @@ impl SavedMap {
             let values = self.coordinates.iter().zip(point).zip(&bounds.0);
             values.map(|((it, value), ends)| it.share(*value).clamp(ends.0, ends.1)).collect()
         });
-        Ok(Pick { goal: goal.clone(), bounds, start })
+        Ok(Pick { goal: goal.clone(), rank, bounds, start })
     }
 }
 
@@ -171,8 +175,9 @@ impl Exploration {
     }
 }
 
-fn region(Region { bounds, values, worst, is_searched }: &Region) -> Value {
+fn region(Region { rank, bounds, values, worst, is_searched }: &Region) -> Value {
     json!({
+        "rank": rank,
         "bounds": bounds,
         "runs": values.count,
         "mean": (values.count > 0).then(|| json_number(values.mean)),

@@ -213,6 +213,7 @@ impl Explore {
         let layouts = self.goals.iter().enumerate().map(|(index, goal)| {
             let own = self.picks.iter().filter(|pick| goal.is_named(&pick.goal));
             let mut layout = Layout::new(Vec::new(), dimensions, 0..samples.all.len());
+            layout.picked = own.clone().map(|pick| pick.rank).collect();
             layout.rank(&samples.all, index, own.map(|pick| pick.bounds.clone()).collect());
             layout.searched = layout.areas.len();
             layout

@@ -91,7 +91,9 @@ impl Render for Exploration {
         let mut json = self.to_map();
         json["map"] = self.map_file.as_ref().map(|file| file.display().to_string()).into();
         json["verdict"] = self.verdict().to_string().into();
-        with_effort(json, &self.effort)
+        let mut json = with_effort(json, &self.effort);
+        json["simulations"] = (self.effort.simulations * self.seeds as u64).into();
+        json
     }
 
     fn to_junit(&self) -> String {

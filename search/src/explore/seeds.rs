@@ -2,9 +2,8 @@
 
 use std::{ops::ControlFlow, sync::Arc};
 
+use simwatch_monitors::Verdict;
 use simwatch_runner::{Case, Focus, Outcome, Subject};
-
-use crate::Violations;
 
 fn on_seed_of(subject: &dyn Subject, case: &Case) -> Case {
     Case { seed: subject.whole().seed, ..case.clone() }
@@ -43,7 +42,7 @@ pub(super) fn culprit<'a>(
     let culprit = others.iter().map(|other| &**other).find(|other| {
         let go_on = || ControlFlow::Continue(());
         let report = other.run_case(&on_seed_of(*other, case), Focus::Everything, &go_on);
-        report.is_ok_and(|report| Violations::flag(&report) > 0.0)
+        report.is_ok_and(|report| report.verdict() == Verdict::Violated)
     })?;
     *case = on_seed_of(culprit, case);
     Some(culprit)

@@ -54,7 +54,7 @@ impl Exploration {
         for (verdict, words) in [
             (Verdict::Violated, "beyond its limit"),
             (Verdict::Inconclusive, "no run gave a value"),
-            (Verdict::Satisfied, "no run passed the limit"),
+            (Verdict::Satisfied, "no run went beyond the limit"),
         ] {
             parts.extend(
                 Some(named(verdict)).filter(|it| !it.is_empty()).map(|it| format!("{words}: {it}")),
@@ -123,13 +123,13 @@ impl Exploration {
 
     pub(super) fn searched_regions(&self) -> Rows {
         let rows = self.objectives.iter().flat_map(|Explored { goal, regions, .. }| {
-            let searched = (1..).zip(regions).filter(|(rank, it)| it.is_searched || *rank == 1);
-            searched.map(move |(rank, region)| {
+            let searched = regions.iter().filter(|it| it.is_searched || it.rank == 1);
+            searched.map(move |region| {
                 let mean = Some(region.values).filter(|it| it.count > 0).map(|it| number(it.mean));
                 let worst = region.worst.as_ref().map(|worst| number(worst.0));
                 let [mean, worst] = [mean, worst].map(Option::unwrap_or_default);
                 vec![
-                    format!("{goal}:{rank}"),
+                    format!("{goal}:{}", region.rank),
                     region.values.count.to_string(),
                     mean,
                     worst,

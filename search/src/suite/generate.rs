@@ -1,6 +1,6 @@
 //! Chooses a suite among a scenario's variations, by annealing it as a whole.
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use simwatch_diagnostics::Diagnostic;
 use simwatch_kernel::Random;
@@ -122,9 +122,13 @@ impl Generate {
         let (search, mut tests) = (for_results(&trials), Vec::new());
         for (number, at) in (1..).zip(order) {
             let name = format!("test-{number:0width$}", width = size.ilog10() as usize + 1);
+            tests.push(Test::new(name, &subject, suite[at].case.clone(), &lens)?);
+        }
+        let prefix = search.out.as_deref().map(|out| free_prefix(out, &tests)).unwrap_or_default();
+        for (number, test) in (1..).zip(&mut tests) {
             let comment = format!("Test {number} of {size}, chosen by {strategy}");
-            let file = search.keep(&name, &comment, &*subject, &suite[at].case)?;
-            tests.push(Test { file, ..Test::new(name, &subject, suite[at].case.clone(), &lens)? });
+            test.file =
+                search.keep(&format!("{prefix}{}", test.name), &comment, &*subject, &test.case)?;
         }
         violations.keep(&search, &*subject)?;
         let mut suite = TestSuite::new(strategy, merit.of(&best), tests, &survey, trials.finish()?);
@@ -145,6 +149,22 @@ impl Generate {
             Ok(())
         }
     }
+}
+
+/// What to put before the tests' names, so that they are not mixed up with an earlier suite's.
+fn free_prefix(folder: &Path, tests: &[Test]) -> String {
+    let is_free = |prefix: &String| {
+        tests.iter().all(|test| {
+            match std::fs::read(folder.join(format!("{prefix}{}.ron", test.name))) {
+                Ok(held) => {
+                    test.scenario.as_ref().is_some_and(|own| held.ends_with(own.as_bytes()))
+                }
+                Err(_) => true,
+            }
+        })
+    };
+    let numbered = (2_u64..).map(|number| format!("suite-{number}-"));
+    [String::new()].into_iter().chain(numbered).find(is_free).unwrap_or_default()
 }
 
 /// Each step varies every test. A variation takes its test's place if the suite is the better for it.

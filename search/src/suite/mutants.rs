@@ -106,9 +106,17 @@ impl TestSuite {
 
 /// The mutant's own case, with whatever the test changed in the sound one.
 fn transplant(test: &Case, sound: &Case, mut mutant: Case) -> Result<Case, Diagnostic> {
+    let overwritten = |name: &str| {
+        Diagnostic::new(format!("the mutant differs in `{name}`, which the tests set"))
+            .hint("take that out of `vary`, or put the fault elsewhere")
+    };
+    let own = mutant.settings.clone();
     let parameters = test.settings.parameters().zip(sound.settings.parameters());
-    for ((quantity, value), _) in parameters.filter(|(own, usual)| own.1 != usual.1) {
+    for ((quantity, value), (_, usual)) in parameters.filter(|(own, usual)| own.1 != usual.1) {
         mutant.settings.set_parameter(&quantity.name, value)?;
+        if own.parameter(&quantity.name) != usual {
+            return Err(overwritten(&quantity.name));
+        }
     }
     let inputs = test.settings.inputs().zip(sound.settings.inputs());
     for ((quantity, waveform), _) in inputs.filter(|(own, usual)| own.1 != usual.1) {

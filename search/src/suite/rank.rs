@@ -55,14 +55,13 @@ impl Rank {
             else {
                 continue;
             };
-            let is_violated = profile.remove(0) > 0.0;
+            let is_violated = violations.note(profile.remove(0), &subject.whole());
             if lens.groups(strategy, &subject.whole()) != groups {
                 return Err(Diagnostic::new("the scenarios have different inputs")
                     .hint("rank those of one model at a time"));
             }
             profile
                 .extend((strategy == Strategy::Random).then(|| random.unit() * cost.as_secs_f64()));
-            violations.runs += u64::from(is_violated);
             pool.push((subject, cost, is_violated, profile));
         }
         let effort = trials.finish()?;
@@ -91,7 +90,6 @@ impl Rank {
             suite.left_out.push(pool[at].0.blank(&[])?.subject);
         }
         if let Some((subject, ..)) = pool.iter().find(|it| it.2) {
-            violations.first = Some(subject.whole());
             violations.keep(&Search::default(), &***subject)?;
             violations.file = Some(subject.blank(&[])?.subject.into());
         }

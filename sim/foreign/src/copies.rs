@@ -49,6 +49,7 @@ impl<T> Copies<T> {
         starts_afresh: bool,
         load: Load<T>,
     ) -> Result<Arc<Self>, String> {
+        require_whole(original)?;
         let (spare, made, _original) = (Mutex::default(), AtomicUsize::new(0), open(original)?);
         Ok(Arc::new(Self { spare, made, load, starts_afresh, _original, template, folder }))
     }
@@ -92,6 +93,15 @@ impl<T> Drop for Lease<T> {
             let kept = Some(loaded).filter(|_| !self.copies.starts_afresh);
             lock(&self.copies.spare).push((std::mem::take(&mut self.path), kept));
         }
+    }
+}
+
+/// The system's loader crashes on a library whose end is missing.
+fn require_whole(path: &Path) -> Result<(), String> {
+    let bytes = fs::read(path).map_err(|error| error.to_string())?;
+    match (object::FileKind::parse(&*bytes), object::File::parse(&*bytes)) {
+        (Ok(_), Err(error)) => Err(format!("it is damaged or cut short ({error})")),
+        _ => Ok(()),
     }
 }
 

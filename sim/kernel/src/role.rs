@@ -17,12 +17,20 @@ type Rebuild = dyn Fn(&dyn Any, &Place<'_>, Box<dyn Controller>) -> Built + Send
 
 /// Replaces or tampers with every controller that has a certain [`Role`].
 #[derive(Clone)]
-pub struct Swap(pub(crate) Vec<(Cow<'static, str>, Arc<Rebuild>)>);
+pub struct Swap(pub(crate) Vec<Change>);
+
+#[derive(Clone)]
+pub(crate) struct Change {
+    pub(crate) role: Cow<'static, str>,
+    pub(crate) rebuild: Arc<Rebuild>,
+    /// Whether the controller that was there is thrown away.
+    replaces: bool,
+}
 
 impl Swap {
     /// Puts what `make` returns in place of each controller of role `R`.
     pub fn replace<R: Role, C: Controller>(make: impl Fn(&R) -> C + Send + Sync + 'static) -> Self {
-        Self::rebuild(move |place, _| Box::new(make(place)))
+        Self::rebuild(true, move |place, _| Box::new(make(place)))
     }
 
     /// Like [`replace`](Self::replace), for a role and signals that are known only by name.
@@ -32,7 +40,11 @@ impl Swap {
         make: impl Fn(&Place<'_>) -> Result<C, Diagnostic> + Send + Sync + 'static,
     ) -> Self {
         let rebuild = move |_: &dyn Any, place: &Place<'_>, _| Ok(Box::new(make(place)?) as _);
-        Self(vec![(role.to_owned().into(), Arc::new(rebuild))])
+        Self(vec![Change {
+            role: role.to_owned().into(),
+            rebuild: Arc::new(rebuild),
+            replaces: true,
+        }])
     }
 
     /// Calls `step` in place of each step of the controllers of role `R`, to seed a defect.
@@ -43,7 +55,7 @@ impl Swap {
     pub fn tamper<R: Role + Clone>(
         step: impl Fn(&R, &mut dyn Controller, &mut Io<'_>) + Clone + Send + Sync + 'static,
     ) -> Self {
-        Self::rebuild(move |place: &R, inner| {
+        Self::rebuild(false, move |place: &R, inner| {
             let (place, step) = (place.clone(), step.clone());
             around_step(inner, move |inner, io| step(&place, inner, io))
         })
@@ -56,20 +68,27 @@ impl Swap {
         self
     }
 
+    /// A role in which this swap would throw away what an earlier one has put there.
+    pub fn undoes(&self, earlier: &Self) -> Option<&str> {
+        let roles = self.0.iter().filter(|change| change.replaces).map(|change| &*change.role);
+        roles.into_iter().find(|role| earlier.0.iter().any(|change| change.role == *role))
+    }
+
     fn rebuild<R: Role>(
+        replaces: bool,
         make: impl Fn(&R, Box<dyn Controller>) -> Box<dyn Controller> + Send + Sync + 'static,
     ) -> Self {
         let rebuild = move |place: &dyn Any, _: &Place<'_>, inner| match place.downcast_ref() {
             Some(place) => Ok(make(place, inner)),
             None => Ok(inner),
         };
-        Self(vec![(R::NAME.into(), Arc::new(rebuild))])
+        Self(vec![Change { role: R::NAME.into(), rebuild: Arc::new(rebuild), replaces }])
     }
 }
 
 impl fmt::Debug for Swap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.0.iter().map(|swap| &swap.0)).finish()
+        f.debug_list().entries(self.0.iter().map(|change| &change.role)).finish()
     }
 }
 

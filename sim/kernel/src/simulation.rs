@@ -294,7 +294,13 @@ impl Simulation {
                 continue;
             }
             line.sent = *words;
-            if !line.is_faulty {
+            let looks_like_nan = |bits: &u64| f64::from_bits(*bits).is_nan();
+            if matches!(line.medium, Medium::Bus { .. })
+                && words[..line.field_count].iter().any(looks_like_nan)
+            {
+                self.refuse_nan(*channel, words);
+            }
+            if !self.around.network.lines[channel.index()].is_faulty {
                 self.transmit(*channel, words);
             } else if let Some(words) =
                 self.sender_faults.send(*channel, self.around.schedule.now, words)
@@ -304,6 +310,20 @@ impl Simulation {
         }
         outbox.clear();
         self.around.outbox = outbox;
+    }
+
+    /// Packed into a frame, NaN would arrive as an ordinary number.
+    #[cold]
+    fn refuse_nan(&mut self, channel: Channel, words: &Words) {
+        let catalog = &self.around.network.catalog;
+        let mut fields = catalog.schema(channel).fields().iter().zip(words);
+        if let Some(((field, _), _)) = fields.find(|((_, kind), bits)| {
+            *kind == simwatch_payloads::FieldKind::Float && f64::from_bits(**bits).is_nan()
+        }) {
+            let (part, signal) = (self.current, catalog.signal_name(channel, field));
+            let message = format!("{} sends NaN as `{signal}`", self.parts[part].name);
+            Io { around: &mut self.around, part }.fail("bad command", message, &[]);
+        }
     }
 
     /// Puts a value on its wire, or in its mailbox.

@@ -163,7 +163,7 @@ impl Wiring {
     /// Applies a swap to every part of its role. It is an error if the model has none.
     pub fn swap(&mut self, swap: &Swap) -> Result<(), Diagnostic> {
         let signals = OnceCell::new();
-        for (role, rebuild) in &swap.0 {
+        for crate::role::Change { role, rebuild, .. } in &swap.0 {
             let role = &&**role;
             let mut roles: Vec<&str> = self.places.iter().map(|place| place.1).collect();
             if !roles.contains(role) {

@@ -147,12 +147,13 @@ impl Suite {
             description: description.to_owned(),
             subject: Arc::new(scenario.without_monitors()),
         };
-        let own = sound.model().mutants().into_iter();
+        let own =
+            sound.model().mutants().into_iter().filter(|it| sound.role_lost_to(&it.2).is_none());
         let mut known: Vec<Mutant> = own
             .map(|(name, about, swap)| mutant(name, about, sound.clone().controller(swap)))
             .collect();
         let own = known.len();
-        for defect in registry.defects().iter().filter(|it| it.model == sound.model().name()) {
+        for defect in registry.defects().iter().filter(|it| sound.takes_defect(&it.name)) {
             known.push(mutant(
                 &defect.name,
                 &defect.description,

@@ -21,6 +21,11 @@ pub fn defects() -> Vec<Defect> {
             misled::<CruiseControl, DriveStatus>(|status, _| status.braking = false),
         ),
         (
+            "cruise-frozen-counter",
+            "Cruise control never advances the counter of its request",
+            garbled::<CruiseControl, CruiseRequest>(|sent| sent.counter = 0),
+        ),
+        (
             "cruise-overshoots",
             "Cruise control has twenty times the gain, and a request that changes slowly",
             cruise(|sound| Calibration { speed_gain: 8.0, max_jerk: 0.5, ..sound }),
