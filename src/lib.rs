@@ -138,6 +138,8 @@ mod manual {
     struct Falsify;
     #[doc = include_str!("../docs/live.md")]
     struct Live;
+    #[doc = include_str!("../docs/explore.md")]
+    struct Explore;
     #[doc = include_str!("../docs/lola.md")]
     struct Lola;
     #[doc = include_str!("../docs/models.md")]
