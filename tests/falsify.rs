@@ -235,3 +235,34 @@ fn what_cannot_be_searched_is_a_clear_error() {
         folder.shell(&format!("simwatch falsify {arguments}")).expect(2, &[message]);
     }
 }
+
+#[test]
+fn a_requirement_that_no_run_could_decide_does_not_pass() {
+    let folder = Folder::new()
+        .with("cars.ron", r#"(model: "chasing-cars", vary: {"throttle": (steps: 4)})"#)
+        .with("late.stl", "G (cars.y5 - cars.y4 > 40 -> F[0,200] cars.y1 > 1000)")
+        .with("top.stl", "require top: G motion.speed < 50")
+        .with(
+            "crash.ron",
+            r#"(model: "vehicle", parameters: {"initial_speed": 30}, vary: {"lead_gap": (from: 5, to: 15)})"#,
+        );
+    for arguments in [
+        &["cars.ron", "--monitor", "late.stl"][..],
+        &["crash.ron", "--monitor", "top.stl", "--requirement", "top"],
+    ] {
+        folder
+            .simwatch(&[&["falsify", "--budget", "12"], arguments].concat())
+            .expect(3, &["is inconclusive in"]);
+    }
+}
+
+#[test]
+fn a_parameter_that_is_given_does_not_vary() {
+    let scenario = r#"(model: "flap", vary: {"demand": (), "rate_limit": (from: 0.1, to: 8)})"#;
+    let folder = Folder::new()
+        .with("flap.ron", scenario)
+        .with("soon.stl", "F[0, 1] abs(flap.position - flap_demand.position) < 0.05");
+    let falsify = ["falsify", "flap.ron", "--monitor", "soon.stl", "--budget", "30"];
+    folder.simwatch(&falsify).expect(1, &[]);
+    folder.simwatch(&[&falsify[..], &["--parameter", "rate_limit=6"]].concat()).expect(0, &[]);
+}

@@ -141,3 +141,12 @@ fn list_names_and_describes_things() {
         assert!(status == 0 && item["description"].as_str().unwrap().len() > 10);
     }
 }
+
+#[test]
+fn a_short_hold_does_not_reopen_the_doors_as_the_lantern_goes_out() {
+    let rush = r#"(traffic: UpPeak(people: 10, over: "40s"), parameters: {"hold": 0.15})"#;
+    Folder::new()
+        .with("rush.ron", rush)
+        .simwatch(&["test", "rush.ron", "--seeds", "40"])
+        .expect(0, &[]);
+}

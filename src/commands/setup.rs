@@ -29,7 +29,7 @@ pub(super) struct Setup {
     #[arg(long = "controller", value_name = "NAME_OR_FILE")]
     controllers: Vec<String>,
 
-    /// Set one of the model's or a controller's parameters; may be repeated
+    /// Set one of the model's or a controller's parameters, even if `vary` names it; may be repeated
     #[arg(long = "parameter", value_name = "NAME=VALUE", value_parser = parse::<Setting>)]
     parameters: Vec<Setting>,
 

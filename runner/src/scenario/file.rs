@@ -93,6 +93,8 @@ impl Scenario {
                 .hint("a parameter is a plain number, with a point and no unit")
         })?;
         self.settings.set_parameter(&setting.name, value)?;
+        // A value that is given outright is no longer open to search.
+        std::sync::Arc::make_mut(&mut self.space).axes.retain(|axis| axis.name != setting.name);
         self.note_arguments(&["--parameter", &setting.to_string()]);
         Ok(self)
     }

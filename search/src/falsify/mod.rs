@@ -19,7 +19,7 @@ use self::{
     simplify::simplify,
     strategy::{Cube, Point},
 };
-use crate::{Objective, Search, shrink::fewest_items};
+use crate::{Objective, Search, shrink::fewest_items, tables::for_results};
 
 /// How many cases shrinking runs at a time.
 const SHRINK_WIDTH: usize = 4;
@@ -70,10 +70,11 @@ impl Falsify {
         hunt.error.take().map_or(Ok(()), Err)?;
 
         let stem = Path::new(&name).file_stem().unwrap_or_default().to_string_lossy();
+        let results = for_results(&hunt.trials);
         let keep = |label: &str, comment: String, case: Case| {
             let comment =
                 format!("{comment} Found by falsify in {name:?}, with seed {}.", search.seed);
-            let file = search.keep(&format!("{stem}-{label}"), &comment, &*subject, &case)?;
+            let file = results.keep(&format!("{stem}-{label}"), &comment, &*subject, &case)?;
             Ok::<_, Diagnostic>(Found { scenario: subject.write_case(&case).ok(), file, case })
         };
         let violation = hunt.violation.clone().map(|(simulation, case)| {

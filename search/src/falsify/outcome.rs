@@ -68,8 +68,10 @@ pub struct Standing {
     pub runs: u64,
     /// How many put it to the test, as by meeting its premise.
     pub exercised: u64,
-    /// How many left it undecided.
+    /// How many left it undecided, or ended in a failure such as a collision.
     pub inconclusive: u64,
+    /// How many both put it to the test and decided it.
+    pub decided: u64,
     /// How many violated it.
     pub violated: u64,
 }
@@ -77,7 +79,7 @@ pub struct Standing {
 impl Standing {
     pub(super) fn new(blank: &MonitorReport) -> Self {
         let (name, margin) = (blank.name.clone(), blank.robustness.as_ref().map(|_| f64::INFINITY));
-        Self { name, margin, runs: 0, exercised: 0, inconclusive: 0, violated: 0 }
+        Self { name, margin, runs: 0, exercised: 0, inconclusive: 0, decided: 0, violated: 0 }
     }
 
     pub(super) fn add(&mut self, mark: Mark) {
@@ -85,14 +87,15 @@ impl Standing {
         self.runs += 1;
         self.exercised += u64::from(mark.is_exercised);
         self.inconclusive += u64::from(mark.is_inconclusive);
+        self.decided += u64::from(mark.is_exercised && !mark.is_inconclusive);
         self.violated += u64::from(mark.is_violated);
     }
 
-    /// One of `violated`, `inconclusive` (in every run), `not exercised` and `not violated`.
+    /// One of `violated`, `inconclusive` (in every run that exercised it), `not exercised` and `not violated`.
     pub fn result(&self) -> &'static str {
         match self {
             Self { violated: 1.., .. } => "violated",
-            _ if self.inconclusive == self.runs => "inconclusive",
+            Self { runs: 0, .. } | Self { inconclusive: 1.., decided: 0, .. } => "inconclusive",
             Self { exercised: 0, .. } => "not exercised",
             _ => "not violated",
         }
@@ -172,6 +175,15 @@ impl Falsification {
         let idle: Vec<_> = idle.map(|it| it.name.as_str()).collect();
         if self.violation.is_none() && !idle.is_empty() {
             let _ = write!(text, "\nNever put to the test: {}", idle.join(", "));
+        }
+        for it in
+            self.requirements.iter().filter(|it| self.violation.is_none() && it.inconclusive > 0)
+        {
+            let (name, runs) = (&it.name, counted(it.inconclusive, "run"));
+            let _ = write!(
+                text,
+                "\n{name} is inconclusive in {runs}, which failed in another way or ended too soon"
+            );
         }
         text
     }

@@ -70,8 +70,8 @@ impl Targets {
         let cost = self.objective.as_ref().map_or_else(least_margin, |it| it.cost(report));
         let mut numbers = vec![self.violation(report).is_some().into(), cost];
         for monitor in monitors.clone() {
-            let flags =
-                [monitor.is_exercised(), monitor.inconclusive.is_some(), monitor.warnings > 0];
+            let is_open = monitor.inconclusive.is_some() || !report.failures.is_empty();
+            let flags = [monitor.is_exercised(), is_open, monitor.warnings > 0];
             numbers.extend([margin(monitor)].into_iter().chain(flags.map(f64::from)));
         }
         if self.objective.is_some() {

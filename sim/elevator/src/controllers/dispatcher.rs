@@ -166,7 +166,11 @@ impl Dispatcher {
         let hold = self.setup.tuning.hold;
         match knows_enough {
             true if hold == Time::ZERO && !is_overweight(io) => self.choose(io),
-            true => State::Resting { until: now + hold },
+            true if hold == Time::ZERO => State::Resting { until: now },
+            // Doors that opened again any sooner would do so as the lantern goes out.
+            true => {
+                State::Resting { until: now + hold.max(self.setup.periods.lantern_control * 2) }
+            }
             false => State::Resting { until: now + hold.max(self.news_delay) },
         }
     }
