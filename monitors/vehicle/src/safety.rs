@@ -123,17 +123,20 @@ impl Monitor for BrakeOverride {
     }
 }
 
-/// With the lever on and the pedals free, the cruise control drives the car, unless it has cancelled.
+/// With the lever on and the pedals free, the cruise control takes the car, unless it has cancelled.
+/// Letting go later, as on stale data, is for other requirements to judge.
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Engagement {
     /// How long that may take. The default is 1 s.
     pub within: Time,
+    #[serde(skip)]
+    has_engaged: bool,
 }
 
 impl Default for Engagement {
     fn default() -> Self {
-        Self { within: Time::secs(1) }
+        Self { within: Time::secs(1), has_engaged: false }
     }
 }
 
@@ -146,11 +149,14 @@ impl Monitor for Engagement {
         must_recover(
             on,
             self.within,
-            |_, cx| {
-                let applies = cx.latest::<CruiseLever>(()).set_speed > 0.0
-                    && cx.latest::<Cruise>(()).mode != CruiseMode::Cancelled
-                    && matches!(cx.latest(()), Pedals { accelerator: ..=0.0, brake: ..=0.0 });
-                applies.then(|| mode_in_control(cx).is_some_and(CruiseMode::is_engaged))
+            |me, cx| {
+                let is_on = cx.latest::<CruiseLever>(()).set_speed > 0.0
+                    && cx.latest::<Cruise>(()).mode != CruiseMode::Cancelled;
+                let is_free =
+                    matches!(cx.latest(()), Pedals { accelerator: ..=0.0, brake: ..=0.0 });
+                let is_engaged = mode_in_control(cx).is_some_and(CruiseMode::is_engaged);
+                me.has_engaged = is_on && (me.has_engaged || is_engaged);
+                (is_on && is_free).then_some(me.has_engaged)
             },
             |me, cx| match (me.within, cx.latest::<Cruise>(()).mode) {
                 (within, CruiseMode::Off) => {
