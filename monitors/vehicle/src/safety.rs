@@ -132,11 +132,16 @@ pub struct Engagement {
     pub within: Time,
     #[serde(skip)]
     has_engaged: bool,
+    #[serde(skip)]
+    engaged_since: Option<Time>,
 }
+
+/// Drive control trusts even a frozen request for a moment, so a shorter spell does not count.
+const LEAST_ENGAGEMENT: Time = Time::millis(500);
 
 impl Default for Engagement {
     fn default() -> Self {
-        Self { within: Time::secs(1), has_engaged: false }
+        Self { within: Time::secs(1), has_engaged: false, engaged_since: None }
     }
 }
 
@@ -155,8 +160,10 @@ impl Monitor for Engagement {
                 let is_free =
                     matches!(cx.latest(()), Pedals { accelerator: ..=0.0, brake: ..=0.0 });
                 let is_engaged = mode_in_control(cx).is_some_and(CruiseMode::is_engaged);
-                me.has_engaged = is_on && (me.has_engaged || is_engaged);
-                (is_on && is_free).then_some(me.has_engaged)
+                let spell = me.engaged_since.map_or(Time::ZERO, |since| cx.now() - since);
+                me.engaged_since = is_engaged.then(|| me.engaged_since.unwrap_or(cx.now()));
+                me.has_engaged = is_on && (me.has_engaged || spell >= LEAST_ENGAGEMENT);
+                (is_on && is_free).then_some(is_engaged || me.has_engaged)
             },
             |me, cx| match (me.within, cx.latest::<Cruise>(()).mode) {
                 (within, CruiseMode::Off) => {
